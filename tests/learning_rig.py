@@ -59,6 +59,16 @@ def observation(*classes, solved=True, rounds=1, uses=(), excerpt="", **more):
     )
 
 
+def runs_costing(won, lost):
+    return [
+        observation(solved=solved, uses=[("code", "m", tokens)]).model_copy(
+            update={"rounds": (RoundEnd(fixed=solved, tokens=tokens),)}
+        )
+        for solved, costs in ((True, won), (False, lost))
+        for tokens in costs
+    ]
+
+
 def environment_with(folder, *names):
     """A virtual environment with copies of these packages. Ours has linters, which `build` would run."""
     venv.create(folder, symlinks=True)

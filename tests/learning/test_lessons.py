@@ -2,7 +2,7 @@ import json
 
 import pytest
 from chat_server import ChatServer
-from learning_rig import example, observation, task, trial
+from learning_rig import example, observation, runs_costing, task, trial
 from projects import git
 
 from fixsmith.api import learn as api
@@ -177,6 +177,18 @@ def test_the_search_gets_a_head_start_only_where_it_often_wins():
     routes = draw_routes(wins + runs_of("m", 20, total=20), {})
     assert (routes.sources, routes.head_start) == (("agent", "search", "sampling"), 0)
     assert draw_routes(wins[:4], {}).sources == ()
+
+
+def test_an_allowance_needs_five_losses_past_it_and_narrows_with_each_win():
+    def allowances(won, lost, **fields):
+        return draw_routes([run.model_copy(update=fields) for run in runs_costing(won, lost)], {}).allowances
+
+    assert allowances([300], [2000] * 5) == {"m": 1200}
+    assert allowances([100, 300, 200], [2000] * 5) == {"m": 600}
+    assert allowances([300], [2000] * 4 + [1199]) == {}
+    assert allowances([], [2000] * 9) == {}
+    assert allowances([300], [2000] * 5, reported=True) == {}
+    assert allowances([300], [2000] * 5, source="search") == {}
 
 
 def test_each_round_is_credited_with_its_own_gain():

@@ -2,13 +2,14 @@
 
 import pytest
 from chat_server import ChatServer, call
-from learning_rig import observation
+from learning_rig import observation, runs_costing
 from model_rig import NO_TOOLS, SHOP
 from projects import make_project
 
 from fixsmith.api.bench import Classroom
 from fixsmith.api.fix import fix
 from fixsmith.api.learn import edit_lessons, learn
+from fixsmith.api.running import resume
 from fixsmith.config.loading import Options
 from fixsmith.store.lessons import LessonStore, versions
 
@@ -72,6 +73,20 @@ def test_a_search_with_a_head_start_spares_the_model(tmp_path):
     learn(repo=project)
     result, requests, _ = run(project, [call("list_files")])
     assert (result.verdict, result.source, requests) == ("proven", "search", [])
+
+
+def test_a_run_pauses_where_its_model_has_never_won_and_goes_on_when_resumed(project):
+    for each in runs_costing(won=[1], lost=[9] * 5):
+        Classroom.open(project).lessons.observe(each)
+    assert "+ allowance for m: 4 tokens to fix failing tests" in learn(repo=project).changes
+    with ChatServer([call("list_files"), [EDIT, FINISH]] * 2) as server:
+        paused = fix(repo=project, options=Options(model="m", base_url=server.url))
+        assert (paused.status, len(server.requests)) == ("out_of_budget", 1)
+        assert "never found a fix after 4 tokens" in paused.reasons[0]
+        assert resume(paused.run).verdict == "proven"
+        named = fix(repo=project, options=Options(model="m", base_url=server.url, max_tokens=100_000))
+        assert named.verdict == "proven"
+    assert "- allowance for m: 4 tokens to fix failing tests" in learn(repo=project).changes
 
 
 def test_damaged_lessons_fail_no_run(project, monkeypatch):

@@ -13,6 +13,8 @@ class LearningSettings(Contract):
     """Whether ordinary runs are recorded and get the lessons."""
     route_models: bool = False
     """Whether measured results may reorder a role's models. Off, since a fallback may be remote or dear."""
+    allowances: bool = True
+    """Whether a fix pauses where its model has never won. Naming `max_tokens` for a run turns this off."""
     prices: dict[str, NonNegativeFloat] = Field(default_factory=dict)
     """For each model's name, the price of a million tokens. Others count as free."""
     concurrency: dict[str, PositiveInt] = Field(default_factory=dict)

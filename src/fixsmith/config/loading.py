@@ -52,6 +52,8 @@ def with_options(settings: UserSettings, options: Options) -> UserSettings:
     fields = settings.model_dump() | options.model_dump(
         include={"max_tokens", "max_seconds"}, exclude_none=True
     )
+    if options.max_tokens is not None:
+        fields["learning"]["allowances"] = False
     if options.model == "none":
         fields["models"] = {}
         fields["agents"] |= dict.fromkeys(("explorer", "tester", "coder"))

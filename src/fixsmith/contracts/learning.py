@@ -53,6 +53,8 @@ class Routes(Contract):
     sources: tuple[Source, ...] = ()
     head_start: float = 0
     """The seconds for which the search works alone before a model is asked."""
+    allowances: dict[str, int] = Field(default_factory=dict)
+    """For a model's name, the tokens past which it has never fixed failing tests."""
 
 
 class Lessons(Contract):
@@ -117,6 +119,8 @@ class Observation(Contract):
     run: str
     kind: Kind
     task: str = ""
+    reported: bool = False
+    """Whether it began with a report, which makes a fix dearer than failing tests alone."""
     solved: bool
     source: Source | None = None
     seconds: float

@@ -107,6 +107,8 @@ def entries(lessons: Lessons) -> Iterator[tuple[str, str]]:
     routes = lessons.routes
     for stage, models in routes.models.items():
         yield "", f"models for {stage}: {', '.join(models)}"
+    for model, tokens in routes.allowances.items():
+        yield "", f"allowance for {model}: {tokens:,} tokens to fix failing tests"
     if routes.sources:
         alone = f"; the search works alone for {routes.head_start:g} s" if routes.head_start else ""
         yield "", f"sources: {', '.join(routes.sources)}{alone}"

@@ -71,6 +71,7 @@ def _observe(
         run=result.run,
         kind=topic.kind,
         task=recalled.task,
+        reported=bool(request.inputs.get("report")),
         solved=solved,
         source=result.source,
         seconds=result.usage.seconds,

@@ -14,6 +14,7 @@ TOLERANCE = 0.1
 """A model whose rate is this close to the best is chosen if it is cheaper."""
 SEARCH_SHARE = 1 / 3
 MAX_HEAD_START = 12.0
+WIN_MARGIN = 3
 _CHEAPEST_FIRST: tuple[Source, ...] = ("search", "sampling", "agent")
 
 
@@ -82,16 +83,34 @@ def draw_routes(observed: Sequence[Observation], prices: Mapping[str, float]) ->
             by_stage[record.stage].append(record)
     models = {stage: _ranked(records, prices) for stage, records in by_stage.items() if len(records) > 1}
     fixes, wins = [run for run in observed if run.kind == "fix"], source_wins(observed)
+    routes = Routes(models=models, allowances=_allowances(fixes))
     if wins.total() < LEAST_RUNS:
-        return Routes(models=models)
+        return routes
     sources = sorted(_CHEAPEST_FIRST, key=lambda source: -wins[source])
     if wins["search"] < SEARCH_SHARE * len(fixes):
-        return Routes(models=models, sources=tuple(sources))
+        return routes.model_copy(update={"sources": tuple(sources)})
     # The search costs no tokens, so it goes first if it often wins, for as long as 9 in 10 of its wins took.
     times = sorted(run.seconds for run in fixes if run.solved and run.source == "search")
     head_start = min(MAX_HEAD_START, math.ceil(times[math.ceil(0.9 * len(times)) - 1]))
     sources.sort(key=lambda source: source != "search")
-    return Routes(models=models, sources=tuple(sources), head_start=head_start)
+    return routes.model_copy(update={"sources": tuple(sources), "head_start": head_start})
+
+
+def _allowances(fixes: Sequence[Observation]) -> dict[str, int]:
+    """A model that wins early or not at all spends most of its tokens on runs that it loses."""
+    won: dict[str, list[int]] = defaultdict(list)
+    lost: dict[str, list[int]] = defaultdict(list)
+    for run in fixes:
+        models = {use.model for use in run.uses}
+        if len(models) == 1 and not run.reported and not (run.solved and run.source == "search"):
+            (won if run.solved else lost)[models.pop()].append(run.rounds[-1].tokens)
+    # The fewer the wins, the likelier that the next is dearer than them all.
+    limits = {model: math.ceil(max(costs) * (1 + WIN_MARGIN / len(costs))) for model, costs in won.items()}
+    return {
+        model: limit
+        for model, limit in sorted(limits.items())
+        if sum(spent >= limit for spent in lost[model]) >= LEAST_RUNS
+    }
 
 
 def _ranked(records: Sequence[ModelRecord], prices: Mapping[str, float]) -> tuple[str, ...]:

@@ -2,7 +2,7 @@
 
 import gc
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -60,6 +60,8 @@ class Router:
         self._endpoints: dict[ModelSpec, Endpoint] = {}
         self._dropped: dict[ModelSpec, str] = {}
         self._connecting = threading.Lock()
+        self.allowances: Mapping[str, int] = {}
+        """For a model's name, the run's tokens past which it pauses once."""
         self.promised: dict[object, int] = {}
         """The most that each call under way may cost."""
         self.promising = threading.Condition()

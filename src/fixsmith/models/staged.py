@@ -13,6 +13,7 @@ from pydantic_ai.tools import ToolDefinition
 
 from fixsmith.config.settings import Role
 from fixsmith.contracts.control import Deadline
+from fixsmith.contracts.errors import BudgetSpent
 from fixsmith.contracts.learning import Stage
 from fixsmith.contracts.usage import Usage
 from fixsmith.models.channel import Channel, Compose
@@ -30,6 +31,7 @@ STAGES: Mapping[Role, Stage] = {
     "reviewer": "review",
 }
 _POLL_SECONDS = 0.05
+_PAUSED = "allowance/paused"
 _slots: dict[tuple[str, int], threading.Semaphore] = {}
 
 
@@ -41,10 +43,20 @@ class StagedChannel(Channel):
     def _ask(
         self, endpoint: Endpoint, compose: Compose, settings: ModelSettings, tools: Sequence[ToolDefinition]
     ) -> tuple[ModelResponse, Usage]:
+        self._check_allowance(endpoint.spec.name)
         with self._slot(endpoint):
             response, usage = super()._ask(endpoint, compose, settings, tools)
         # The journal keeps this with the reply, and learning reads it from there.
         return replace(response, metadata={"stage": self._stage, "model": endpoint.spec.name}), usage
+
+    def _check_allowance(self, model: str) -> None:
+        allowance, journal = self._router.allowances.get(model), self._router.journal
+        if allowance and journal.usage().tokens >= allowance and not journal.recall(_PAUSED):
+            journal.record(_PAUSED, "true", Usage())
+            raise BudgetSpent(
+                f"In this repository {model} has never found a fix after {allowance:,} tokens, "
+                "so the run paused there. Resume it to go on."
+            )
 
     @contextmanager
     def _slot(self, endpoint: Endpoint) -> Iterator[None]:

@@ -140,6 +140,9 @@ def _ask_model(
     from fixsmith.models.router import Router
 
     router = Router(run.settings, run.journal, run.redact, deadline)
+    learning = run.settings.learning
+    if learning.recalled and learning.allowances and not given.problem.report:
+        router.allowances = learning.recalled.routes.allowances
     traced = bool(pool.judge.coverage().failing)
     leads = leads_of(given.places or (None if traced else _rank(run, given.problem)), given.diagnosis)
     brief = Brief(
