@@ -105,7 +105,8 @@ def test_the_protocol_grants_permission_and_takes_the_last_message(base):
     script = """
     say("Let me look. ")
     update(sessionUpdate="tool_call", toolCallId="1", title="Edit")
-    options = [{"optionId": kind, "name": kind, "kind": kind} for kind in ("reject_once", "allow_once")]
+    kinds = ("reject_once", "allow_always", "allow_once")
+    options = [{"optionId": kind, "name": kind, "kind": kind} for kind in kinds]
     params = {"sessionId": "s", "toolCall": {"toolCallId": "1"}, "options": options}
     send(id=9, method="session/request_permission", params=params)
     open("a.txt", "w").write(json.loads(input())["result"]["outcome"]["optionId"])
@@ -115,6 +116,17 @@ def test_the_protocol_grants_permission_and_takes_the_last_message(base):
     """
     reply = ask(base, python(SPEAKER + script), "x" * 200_000)
     assert (reply.text, reply.snapshot.text("a.txt")) == ("You said: 200000", "allow_once")
+
+
+def test_messages_stay_apart_and_what_the_protocol_does_not_know_is_passed_over(base):
+    script = """
+    print("Loaded cached credentials.", flush=True)
+    update(sessionUpdate="of_a_later_version")
+    for name, text in (("1", "Found "), ("1", "it."), ("2", "## Root cause")):
+        update(sessionUpdate="agent_message_chunk", messageId=name, content={"type": "text", "text": text})
+    send(id=prompt["id"], result={"stopReason": "end_turn"})
+    """
+    assert ask(base, python(SPEAKER + script)).text == "Found it.\n\n## Root cause"
 
 
 @pytest.mark.parametrize(
@@ -128,8 +140,10 @@ def test_the_protocol_grants_permission_and_takes_the_last_message(base):
         (python("raise SystemExit('No model')"), r"without an answer \(No model\)"),
         (
             python(SPEAKER + '    send(id=prompt["id"], error={"code": -32000, "message": "Log in"})'),
-            "Log in",
+            "Log in; give it a key with `env`",
         ),
+        (python(SPEAKER.replace('Version": 1', 'Version": 2')), "version 2 of the protocol"),
+        (python(SPEAKER + '    send(id=prompt["id"], result={"stopReason": "max_tokens"})'), "max_tokens"),
         (python(SPEAKER + "    input()", max_seconds=0.5), "max_seconds"),
     ],
 )

@@ -1,7 +1,7 @@
 """The plain adapter: the prompt on stdin, Markdown on stdout."""
 
 from fixsmith.contracts.control import Deadline, Progress
-from fixsmith.models.outside.launch import MAX_REPLY_BYTES, AgentFailed, Launcher
+from fixsmith.models.outside.launch import MAX_REPLY_BYTES, REPLY_TOO_LONG, AgentFailed, Launcher
 
 
 def converse(launcher: Launcher, prompt: str, deadline: Deadline, progress: Progress) -> str:
@@ -14,5 +14,5 @@ def converse(launcher: Launcher, prompt: str, deadline: Deadline, progress: Prog
             raise launcher.failure(f"it ended with exit status {finished.exit_code}", finished)
         data = reply.read(MAX_REPLY_BYTES + 1)
     if len(data) > MAX_REPLY_BYTES:
-        raise AgentFailed(f"its reply is longer than {MAX_REPLY_BYTES // 2**20} MB")
+        raise AgentFailed(REPLY_TOO_LONG)
     return data.decode("utf-8-sig", errors="replace")

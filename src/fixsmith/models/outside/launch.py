@@ -15,7 +15,7 @@ from fixsmith.sandbox.process import Finished, Process
 from fixsmith.sandbox.toolchains import find_program
 
 MAX_REPLY_BYTES = 2**20
-_PROXY_VARIABLES = ("HTTPS_PROXY", "https_proxy")
+REPLY_TOO_LONG = "its reply is longer than 1 MB"
 
 
 class AgentFailed(Exception):
@@ -65,7 +65,11 @@ def open_launcher(
             "env": (*sandbox.env, *agent.env),
             "ports": (*sandbox.ports, *agent.ports, *([proxy.port] if agent.hosts else [])),
         }
-        route = dict.fromkeys(_PROXY_VARIABLES, f"http://127.0.0.1:{proxy.port}") if agent.hosts else {}
+        address = f"http://127.0.0.1:{proxy.port}"
+        # Node's own `fetch` heeds a proxy only when told to.
+        route = (
+            {"HTTPS_PROXY": address, "https_proxy": address, "NODE_USE_ENV_PROXY": "1"} if agent.hosts else {}
+        )
         isolated = Sandbox.open(root, sandbox.model_copy(update=grants))
         argv = [str(program), *agent.command[1:]]
         yield Launcher(isolated, argv, copy, scratch, route | agent.variables, proxy)
