@@ -4,7 +4,7 @@
         ...  # point a model at server.url; server.requests holds what it sent
 
 A script is a list of replies, whose last one repeats, or a function from a request to a reply.
-A reply is text, `call(...)`, a list of calls, a `Raw` HTTP answer, or `HANG`.
+A reply is text, `call(...)`, a list of calls, a `Raw` HTTP answer, `HANG` or `DROP`.
 """
 
 import json
@@ -14,6 +14,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 HANG = object()
 """No answer until the server stops."""
+DROP = object()
+"""The connection is closed with no answer."""
 
 
 @dataclass
@@ -79,7 +81,8 @@ class ChatServer:
 
     def _answer(self, request):
         if request.path in self._pages:
-            return Raw(self._pages[request.path])
+            page = self._pages[request.path]
+            return page if isinstance(page, Raw) else Raw(page)
         if not request.body or request.path == "/api/show":
             return error(404, "Not found")
         with self._lock:
@@ -93,7 +96,11 @@ class ChatServer:
         if reply is HANG:
             self._stopping.wait()
             return error(503, "Stopping")
-        return reply if isinstance(reply, Raw) else Raw(self._completion(request, reply, number))
+        return (
+            reply
+            if isinstance(reply, Raw) or reply is DROP
+            else Raw(self._completion(request, reply, number))
+        )
 
     def _completion(self, request, reply, number):
         message = {"role": "assistant", "content": reply}
@@ -134,6 +141,8 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         headers = {name.lower(): value for name, value in self.headers.items()}
         answer = self.server.answer(Request(self.path, headers, json.loads(body or "{}")))
+        if answer is DROP:
+            return
         data = answer.body if isinstance(answer.body, bytes) else json.dumps(answer.body).encode()
         try:
             self.send_response(answer.status)

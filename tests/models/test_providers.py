@@ -4,7 +4,7 @@ import json
 from importlib.util import find_spec
 
 import pytest
-from chat_server import ChatServer, Raw, error
+from chat_server import DROP, ChatServer, Raw, error
 from model_rig import MemoryJournal, ask, make_router, spec
 from pydantic_ai.messages import ModelRequest, SystemPromptPart, ToolReturnPart, UserPromptPart
 from pydantic_ai.tools import ToolDefinition
@@ -117,13 +117,80 @@ def test_a_missing_key_is_named(monkeypatch, name, address):
         ask(make_router(ModelSpec(name=name)))
 
 
+@pytest.mark.parametrize("name", [*NAMES, "plain"])
+def test_a_key_follows_no_redirect(monkeypatch, name):
+    monkeypatch.setenv("FIXSMITH_API_KEY", "for-the-first")
+    with (
+        ChatServer(["Hi"]) as other,
+        ChatServer([Raw({}, 307, {"Location": other.url})]) as server,
+        pytest.raises(ModelUnavailable, match=f"redirects to {other.url}" if name == "plain" else None),
+    ):
+        ask(make_router(spec(server, name)))
+    assert not other.requests and "/v1/v1/" not in server.requests[0].path
+
+
+def anthropic_error(status, kind, message):
+    return Raw({"type": "error", "error": {"type": kind, "message": message}}, status)
+
+
+def google_error(status, kind, *details):
+    return Raw({"error": {"code": status, "status": kind, "message": "No", "details": list(details)}}, status)
+
+
+RPC = "type.googleapis.com/google.rpc"
+DAILY = {"quotaId": "GenerateRequestsPerDayPerProjectPerModel-FreeTier"}
+OPENAI_REFUSAL = {"type": "message", "id": "m", "content": [{"type": "refusal", "refusal": "I cannot"}]}
+
+
+@pytest.mark.parametrize(
+    ("provider", "reply", "wait"),
+    [
+        (0, anthropic_error(529, "overloaded_error", "Overloaded"), 0.5),
+        (0, anthropic_error(408, "timeout_error", "Timed out"), 0.5),
+        (0, DROP, 0.5),
+        (1, error(429, "Rate limit reached", {"retry-after-ms": "2500"}), 2.5),
+        (2, google_error(429, "RESOURCE_EXHAUSTED", {"@type": f"{RPC}.RetryInfo", "retryDelay": "9s"}), 9),
+    ],
+)
+def test_a_hosted_model_is_waited_for(monkeypatch, waits, provider, reply, wait):
+    name, address, answer, _ = HOSTED[provider]
+    with ChatServer([reply, Raw(answer)]) as server:
+        monkeypatch.setenv(address, server.origin)
+        assert ask(make_router(ModelSpec(name=name)), tools=[LOOK]).tool_calls
+    assert waits == [pytest.approx(wait, abs=0.13)]
+
+
+@pytest.mark.parametrize(
+    ("provider", "reply", "advice"),
+    [
+        (0, Raw(ANTHROPIC | {"content": [], "stop_reason": "refusal"}), "declined"),
+        (0, anthropic_error(400, "invalid_request_error", "Your credit balance is too low"), "no credit"),
+        (1, Raw(OPENAI | {"output": [OPENAI_REFUSAL]}), "declined.*I cannot"),
+        (2, Raw({"promptFeedback": {"blockReason": "PROHIBITED_CONTENT"}}), "declined.*PROHIBITED"),
+        (2, Raw({"candidates": [{"finishReason": "RECITATION"}]}), "declined.*RECITATION"),
+        (
+            2,
+            google_error(429, "RESOURCE_EXHAUSTED", {"@type": f"{RPC}.QuotaFailure", "violations": [DAILY]}),
+            "quota",
+        ),
+    ],
+)
+def test_a_hosted_models_lasting_refusal_is_named(monkeypatch, provider, reply, advice):
+    name, address, _, _ = HOSTED[provider]
+    with ChatServer([reply]) as server, pytest.raises(ModelUnavailable, match=advice):
+        monkeypatch.setenv(address, server.origin)
+        ask(make_router(ModelSpec(name=name)))
+    assert len(server.requests) == 1
+
+
 OLLAMA_PAGES = {
     "/api/version": {"version": "0.12.0"},
     "/api/show": {"capabilities": ["completion", "tools"], "model_info": {"qwen3.context_length": 40960}},
 }
 OLLAMA = {
     "message": {"role": "assistant", "tool_calls": [{"function": {"name": "look", "arguments": {"at": 1}}}]},
-    "prompt_eval_count": 10,
+    "prompt_eval_count": 100,
+    "prompt_eval_cached_count": 90,
     "eval_count": 5,
 }
 

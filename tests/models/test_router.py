@@ -1,4 +1,3 @@
-import asyncio
 import socket
 import subprocess
 import sys
@@ -19,19 +18,6 @@ from fixsmith.contracts.usage import Usage
 from fixsmith.models import endpoint
 from fixsmith.models.errors import OutOfTime, ShareSpent
 from fixsmith.repo.secrets import Redactor
-
-
-@pytest.fixture
-def waits(monkeypatch):
-    """The pauses between retries, which are noted instead of taken."""
-    noted, sleep = [], asyncio.sleep
-
-    async def note(seconds):
-        noted.append(seconds)
-        await sleep(0)
-
-    monkeypatch.setattr(endpoint, "sleep", note)
-    return noted
 
 
 @pytest.fixture
@@ -95,7 +81,6 @@ def test_a_dead_endpoint_fails_without_retries(dead, waits):
         (error(429, "insufficient_quota"), "no credit"),
         (error(429, "Slow down", {"Retry-After": "3600"}), "resume the run later"),
         (Raw(b"<html>Welcome</html>"), "not a chat completion"),
-        (Raw({"choices": []}), "not a chat completion"),
     ],
 )
 def test_a_lasting_failure_is_one_line_and_is_not_retried(reply, advice):

@@ -17,6 +17,7 @@ from fixsmith.contracts.transcript import RecordKind, Transcribing
 from fixsmith.contracts.usage import Usage
 from fixsmith.models.endpoint import Endpoint
 from fixsmith.models.errors import FeatureRefused, OutOfTime, ShareSpent, WindowExceeded
+from fixsmith.models.failures import explain_refusal
 from fixsmith.models.replies import tidy
 from fixsmith.models.waiting import run_until
 from fixsmith.repo.excerpts import estimate_tokens
@@ -49,6 +50,10 @@ def _news(messages: Sequence[ModelMessage]) -> Sequence[ModelMessage]:
     """What follows the model's last turn. A final response is only the start of an answer, written for it."""
     turns = [index for index, each in enumerate(messages[:-1]) if isinstance(each, ModelResponse)]
     return messages[turns[-1] + 1 :] if turns else messages
+
+
+def _only_reasoned(response: ModelResponse) -> bool:
+    return response.finish_reason == "length" and not (response.text or response.tool_calls)
 
 
 class Channel:
@@ -140,7 +145,15 @@ class Channel:
             endpoint = self.endpoint
             window = endpoint.window
             try:
-                return self._ask(endpoint, compose, settings, tools)
+                cap = endpoint.cap(settings)
+                response, usage = self._ask(endpoint, compose, settings, tools)
+                endpoint.reasons |= _only_reasoned(response)
+                declined = response.finish_reason == "content_filter"
+                if not declined and not (_only_reasoned(response) and endpoint.cap(settings) > cap):
+                    return response, usage
+                self._router.journal.record(self._key("unused"), "", usage)
+                if declined:
+                    raise ModelUnavailable(explain_refusal(endpoint.spec, response))
             except FeatureRefused:
                 raise
             except WindowExceeded:
@@ -153,7 +166,7 @@ class Channel:
     def _ask(
         self, endpoint: Endpoint, compose: Compose, settings: ModelSettings, tools: Sequence[ToolDefinition]
     ) -> tuple[ModelResponse, Usage]:
-        cap = min(settings.get("max_tokens", endpoint.reply_tokens), endpoint.reply_tokens)
+        cap = endpoint.cap(settings)
         messages = [self._redacted(each) for each in compose(endpoint.window - cap - measure([], tools))]
         size = measure(messages, tools)
         if size + cap > endpoint.window:

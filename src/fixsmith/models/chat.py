@@ -4,13 +4,12 @@ OpenAI's own client takes half a second to import, a third of the time to a run'
 request, and Ollama's native API and in-process models need this mapping anyway.
 """
 
-import re
 from abc import abstractmethod
 from typing import Any, cast
 
-import httpx2
-from pydantic_ai.exceptions import ModelAPIError, ModelConnectionError, ModelHTTPError
+from pydantic_ai.exceptions import ModelAPIError, ModelEmptyResponseError
 from pydantic_ai.messages import (
+    FinishReason,
     ModelMessage,
     ModelResponse,
     ModelResponsePart,
@@ -25,12 +24,9 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.usage import RequestUsage
 
 Json = dict[str, Any]
-# A closed port fails at once. The time is for a process that is busy with many runs.
-TIMEOUT = httpx2.Timeout(600, connect=30)
 # Reasoning that some servers want back with the tool calls it led to.
 _ECHOED = ("reasoning_content", "reasoning", "reasoning_details", "thinking", "extra_content")
-_UNSUPPORTED = re.compile(r"unsupported|not support|not allowed|deprecated|only", re.IGNORECASE)
-_NO_SCHEMAS = re.compile("response_format|schema|grammar", re.IGNORECASE)
+_ENDINGS: dict[str, FinishReason] = {"length": "length", "content_filter": "content_filter"}
 
 
 class ChatModel(Model):
@@ -88,51 +84,6 @@ class ChatModel(Model):
             raise ModelAPIError(self._name, "the reply is not a chat completion") from error
 
 
-class CompatibleModel(ChatModel):
-    def __init__(self, name: str, client: httpx2.AsyncClient, url: str) -> None:
-        super().__init__(name)
-        self._client, self._url = client, url
-        self._refused: set[str] = set()
-
-    async def complete(self, body: Json) -> Json:
-        while True:
-            sent = {name: value for name, value in body.items() if name not in self._refused}
-            if "max_tokens" in self._refused:
-                sent["max_completion_tokens"] = body["max_tokens"]
-            try:
-                return await post(self._client, f"{self._url}/chat/completions", sent)
-            except ModelHTTPError as error:
-                # Reasoning models refuse these one at a time, by name.
-                said = str(error.body)
-                named = {
-                    name for name in ("temperature", "stop") if name in said and _UNSUPPORTED.search(said)
-                }
-                named |= {"response_format"} if _NO_SCHEMAS.search(said) else set()
-                named |= (
-                    {"max_tokens"} if "max_completion_tokens" in said and _UNSUPPORTED.search(said) else set()
-                )
-                if error.status_code != 400 or not named & sent.keys():
-                    raise
-                self._refused |= named
-
-
-async def post(client: httpx2.AsyncClient, url: str, body: Json) -> Json:
-    try:
-        response = await client.post(url, json=body)
-    except httpx2.RequestError as error:
-        raise ModelConnectionError(body["model"], str(error) or type(error).__name__) from error
-    try:
-        answer = response.json()
-    except ValueError:
-        answer = response.text
-    if not response.is_success:
-        raise ModelHTTPError(response.status_code, body["model"], answer, headers=response.headers)
-    if isinstance(answer, dict) and answer.get("error"):
-        # Gateways report a failure behind them with status 200.
-        raise ModelHTTPError(502, body["model"], answer)
-    return dict(answer)
-
-
 def _to_chat(message: ModelMessage) -> list[Json]:
     if isinstance(message, ModelResponse):
         entry: Json = {"role": "assistant", "content": message.text or ""}
@@ -166,8 +117,10 @@ def _echoed(entry: Json) -> Json:
 
 
 def _from_chat(completion: Json, model_name: str) -> ModelResponse:
+    if not completion["choices"]:
+        raise ModelEmptyResponseError(model_name, "the reply is empty")
     choice = completion["choices"][0]
-    message, usage = choice["message"], completion.get("usage") or {}
+    message = choice.get("message") or {}
     content = message.get("content") or ""
     if not isinstance(content, str):
         content = "".join(piece.get("text", "") for piece in content)
@@ -179,16 +132,26 @@ def _from_chat(completion: Json, model_name: str) -> ModelResponse:
         )
         call.tool_call_id = entry.get("id") or call.tool_call_id
         parts.append(call)
-    cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
+    refusal = {"refusal": message["refusal"]} if message.get("refusal") else {}
     return ModelResponse(
         parts,
         model_name=model_name,
-        finish_reason="length" if choice.get("finish_reason") == "length" else "stop",
-        provider_details=_echoed(message) or None,
-        usage=RequestUsage(
-            input_tokens=int(usage.get("prompt_tokens") or 0),
-            output_tokens=int(usage.get("completion_tokens") or 0),
-            # llama.cpp reports its cache among its timings.
-            cache_read_tokens=int(cached or (completion.get("timings") or {}).get("cache_n") or 0),
-        ),
+        finish_reason="content_filter" if refusal else _ENDINGS.get(choice.get("finish_reason"), "stop"),
+        provider_details=_echoed(message) | refusal or None,
+        usage=_usage(completion),
+    )
+
+
+def _usage(completion: Json) -> RequestUsage:
+    usage = completion.get("usage") or {}
+    read, written, total = (
+        int(usage.get(f"{kind}_tokens") or 0) for kind in ("prompt", "completion", "total")
+    )
+    cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
+    return RequestUsage(
+        input_tokens=read,
+        # Gemini and xAI count reasoning in the total alone.
+        output_tokens=max(written, total - read) if read else written,
+        # llama.cpp reports its cache among its timings.
+        cache_read_tokens=int(cached or (completion.get("timings") or {}).get("cache_n") or 0),
     )

@@ -27,10 +27,12 @@ def check_model(spec: ModelSpec, redact: Redactor, seconds: float) -> str:
     router = Router(UserSettings(models={"default": (spec,)}), _NoJournal(), redact, deadline)
     channel = router.channel("coder", 1, deadline)
     from pydantic_ai.messages import ModelRequest
+    from pydantic_ai.settings import ModelSettings
 
     started = time.monotonic()
+    brief: ModelSettings = {"max_tokens": 16, "stop_sequences": ["\n"]}
     try:
-        channel.ask("check", lambda _: [ModelRequest.user_text_prompt("Say OK.")], {"max_tokens": 16})
+        channel.ask("check", lambda _: [ModelRequest.user_text_prompt("Say OK.")], brief)
     except OutOfTime as error:
         raise ModelUnavailable(f"{spec.name} did not answer in {seconds:g} s.") from error
     return f"answered in {time.monotonic() - started:.1f} s; window of {channel.endpoint.window:,} tokens"

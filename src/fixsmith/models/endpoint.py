@@ -34,14 +34,24 @@ class Endpoint:
         """Whether it calls tools; None until a reply shows."""
         self.prefill = not hosted
         """Whether it continues an answer that was begun for it, as far as is known."""
+        self.reasons = False
+        """Whether it has spent a whole short reply on reasoning, which counts towards the cap."""
         self.tokens_per_second = 0.0
         """The best pace seen, reading and writing together; zero before the first reply."""
         self._model, self._hosted = model, hosted
+        self._longest_reply = self.window
         self._has_answered = self._has_continued = False
 
     @property
     def reply_tokens(self) -> int:
-        return min(self.spec.reply_tokens or min(_USUAL_REPLY_TOKENS, self.window // 4), self.window // 2)
+        wanted = self.spec.reply_tokens or min(_USUAL_REPLY_TOKENS, self.window // 4)
+        return min(wanted, self.window // 2, self._longest_reply)
+
+    def cap(self, settings: ModelSettings) -> int:
+        """The longest reply to ask for. A sample that ends at a stop sequence is worth no reasoning."""
+        if self.reasons and "stop_sequences" not in settings:
+            return self.reply_tokens
+        return min(settings.get("max_tokens", self.reply_tokens), self.reply_tokens)
 
     def too_small(self) -> WindowExceeded:
         return WindowExceeded(
@@ -69,9 +79,13 @@ class Endpoint:
                 )
                 break
             except Exception as error:
+                if (most := failures.stated_reply_limit(error)) and most < settings["max_tokens"]:
+                    self._longest_reply = most
+                    return await self.request(messages, tools, {**settings, "max_tokens": most}, size)
                 self._learn(error, bool(tools), prefilled, size + settings["max_tokens"])
-                backoff = FIRST_WAIT_SECONDS * 2**tries * random.uniform(1, 1.25)
-                wait = getattr(error, "retry_after", None) or backoff
+                growth = 4 if failures.passes_slowly(error) else 2
+                backoff = FIRST_WAIT_SECONDS * growth**tries * random.uniform(1, 1.25)
+                wait = failures.stated_wait(error) or backoff
                 passing = failures.is_passing(error, self._has_answered)
                 if not passing or tries == RETRIES or wait > LONGEST_WAIT_SECONDS:
                     raise ModelUnavailable(failures.explain(self.spec, error)) from error
@@ -87,6 +101,8 @@ class Endpoint:
             # A request that should have fitted shows that the estimate runs low for this tokenizer.
             self.window = stated if stated and stated < size else min(size, self.window) * 2 // 3
             raise self.too_small() from error
+        if failures.is_bad_sample(error):
+            return
         # A chat template that rejects a request makes some servers answer 500.
         if failures.status(error) not in (400, 422, 500, 501):
             return

@@ -1,6 +1,7 @@
 """What a model's name and address say about where its requests go, and with which key."""
 
 import os
+import re
 from urllib.parse import urlsplit
 
 from fixsmith.config.settings import ModelSpec
@@ -24,6 +25,9 @@ def split_name(spec: ModelSpec) -> tuple[str, str]:
     provider = _ALIASES.get(prefix, prefix)
     if spec.base_url is not None:
         _check_address(spec.base_url)
+        if name and provider == "openai":
+            # Servers that stand in for OpenAI have its chat API, and seldom the newer one.
+            return COMPATIBLE, name
         # Names on a server may hold a colon of their own, as in `qwen3:8b`.
         return (provider, name) if name and provider in KEY_VARIABLES else (COMPATIBLE, spec.name)
     if not name or not provider or provider == COMPATIBLE:
@@ -44,6 +48,12 @@ def _check_address(url: str) -> None:
         raise BadInput(
             f"The base URL {url!r} is not an HTTP address: write it like http://127.0.0.1:8080/v1."
         )
+
+
+def is_local(url: str) -> bool:
+    """No proxy can reach such an address, and none should see what is sent there."""
+    host = urlsplit(url).hostname or ""
+    return bool(re.fullmatch(r"(.+\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|::1?", host))
 
 
 def key_variable(spec: ModelSpec) -> str | None:

@@ -4,7 +4,8 @@ import httpx2
 from pydantic_ai.messages import ToolCallPart
 
 from fixsmith.config.settings import ModelSpec
-from fixsmith.models.chat import ChatModel, Json, post
+from fixsmith.models.chat import ChatModel, Json
+from fixsmith.models.compatible import post
 from fixsmith.models.endpoint import Endpoint
 
 # Ollama reserves memory for the whole window, so a model's full one is not asked for by default.
@@ -31,6 +32,7 @@ class OllamaModel(ChatModel):
             "choices": [{"message": answer["message"], "finish_reason": answer.get("done_reason")}],
             "usage": {
                 "prompt_tokens": answer.get("prompt_eval_count"),
+                "prompt_tokens_details": {"cached_tokens": answer.get("prompt_eval_cached_count")},
                 "completion_tokens": answer.get("eval_count"),
             },
         }

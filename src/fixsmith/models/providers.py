@@ -14,16 +14,16 @@ from fixsmith.config.operate import IdentityLock
 from fixsmith.config.settings import ModelSpec
 from fixsmith.contracts.control import Deadline
 from fixsmith.contracts.errors import BadInput, FixsmithError, ModelUnavailable
-from fixsmith.models.chat import TIMEOUT
 from fixsmith.models.endpoint import Endpoint
 from fixsmith.models.failures import explain
 from fixsmith.models.gguf import load_gguf
-from fixsmith.models.names import COMPATIBLE, KEY_VARIABLES, key_variable, read_key, split_name
-from fixsmith.models.servers import connect_server
+from fixsmith.models.names import COMPATIBLE, KEY_VARIABLES, is_local, key_variable, read_key, split_name
+from fixsmith.models.servers import CONNECT_SECONDS, connect_server
 from fixsmith.models.waiting import run_until
 
 # The banner comes with a daily check for updates.
 pydantic_ai.BANNER_ENABLED = False
+_TIMEOUT = httpx2.Timeout(600, connect=CONNECT_SECONDS)
 
 
 def connect(spec: ModelSpec, lock: IdentityLock, *deadlines: Deadline) -> Endpoint:
@@ -62,9 +62,7 @@ def _locked_project(spec: ModelSpec, provider: str, lock: IdentityLock) -> str |
 
 
 def _hosted(spec: ModelSpec, provider: str, name: str, project: str | None) -> Endpoint:
-    # Servers that stand in for OpenAI have its chat API, and seldom the newer one.
-    kind = "openai-chat" if provider == "openai" and spec.base_url else provider
-    model = infer_model(f"{kind}:{name}", lambda _: _provider(spec, provider, project))
+    model = infer_model(f"{provider}:{name}", lambda _: _provider(spec, provider, project))
     return Endpoint(spec, model, model.context_window, tools=None if spec.base_url else True, hosted=True)
 
 
@@ -74,11 +72,17 @@ def _provider(spec: ModelSpec, provider: str, project: str | None) -> Provider[A
     if spec.base_url:
         # Given no key, the provider's library would send its usual one.
         options = {"base_url": spec.base_url, "api_key": key or "none"}
+        if provider == "anthropic":
+            # Its library adds this itself.
+            options["base_url"] = spec.base_url.rstrip("/").removesuffix("/v1")
     if project:
         # Named outright, it also keeps a key in the environment from being used.
         options["project"] = project
     if provider in KEY_VARIABLES:
-        options["http_client"] = httpx2.AsyncClient(timeout=TIMEOUT)
+        # The libraries' own clients follow redirects, and take a key in a custom header along.
+        options["http_client"] = httpx2.AsyncClient(
+            timeout=_TIMEOUT, trust_env=not is_local(spec.base_url or "")
+        )
     try:
         return infer_provider_class(provider)(**options) if options else infer_provider(provider)
     except ValueError as error:

@@ -4,7 +4,6 @@ import math
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import httpx2
 
@@ -15,6 +14,7 @@ from fixsmith.contracts.operation import Ran
 from fixsmith.contracts.usage import Usage
 from fixsmith.flows.commands import granted_home, guard, run_for_real, where
 from fixsmith.flows.node import RunContext
+from fixsmith.models.names import is_local
 from fixsmith.sandbox.disk import disk_errors, remove
 from fixsmith.sandbox.guards.files import Files
 from fixsmith.sandbox.mirror import Mirror
@@ -117,8 +117,7 @@ class Release:
 
     def _ask_url(self) -> str:
         url, deadline, problem = self.settings.health, Deadline(self.settings.health_seconds), "no answer"
-        is_local = urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
-        with httpx2.Client(trust_env=not is_local, follow_redirects=False) as client:
+        with httpx2.Client(trust_env=not is_local(url), follow_redirects=False) as client:
             while not deadline.expired:
                 try:
                     with client.stream("GET", url, timeout=max(1, deadline.remaining)) as answer:
