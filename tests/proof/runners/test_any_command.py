@@ -16,6 +16,7 @@ REPORT = """<testsuites><testsuite name="all">
 <testcase classname="shop.CartTest" name="adds" time="0.5"/>
 <testcase classname="shop.CartTest" name="adds"><failure message="2 != 3">at line 4</failure></testcase>
 <testcase classname="Other" name="later"><skipped/></testcase>
+<testcase classname="shop.CartTest\\$Empty" name="sums" time="undefined"><error>\x1b[31mNo</error></testcase>
 </testsuite></testsuites>"""
 
 
@@ -49,6 +50,7 @@ def test_junit_files_are_found(tmp_path):
         "src/test/java/shop/CartTest.java::shop.CartTest::adds": "passed",
         "src/test/java/shop/CartTest.java::shop.CartTest::adds[2]": "failed",
         "Other::later": "skipped",
+        "src/test/java/shop/CartTest.java::shop.CartTest$Empty::sums": "error",
     }
     assert (suite.coarse, bench.runner.name) == (False, "junit")
     assert "ran no tests" in run(bench, {"check.sh": "exit 0"}).problem

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import zipfile
@@ -5,7 +6,10 @@ import zipfile
 from projects import make_project, write
 from runner_rig import PATH, bench_for, needs, outcomes, run
 
+from fixsmith.proof.runners.base import Report, Request
+from fixsmith.proof.runners.go import GoLog
 from fixsmith.sandbox.copies import private_copy
+from fixsmith.sandbox.snapshot import Snapshot
 
 GO_CALC = "package calc\n\nfunc Half(n int) int { return n / 2 }\n"
 GO = {
@@ -66,6 +70,27 @@ def test_go(tmp_path, monkeypatch):
     assert outcomes(changed) == {"calc_test.go::TestHalf": "failed", "calc_test.go::TestHalf[even]": "failed"}
 
 
+def test_go_with_coverage_and_benchmarks(tmp_path, home):
+    """The events of `go test -cover -bench=.`, which is too slow to build here."""
+    write(tmp_path / "calc", {"go.mod": "module calc\n", "calc_test.go": "func TestHalf("})
+    events = [
+        {"Action": "pass", "Test": "TestHalf"},
+        {"Action": "run", "Test": "BenchmarkHalf"},
+        {"Action": "output", "Output": "PASS\n"},
+        {"Action": "pass"},
+        {
+            "Action": "output",
+            "Package": "calc/bare",
+            "Output": "\tcalc/bare\t\tcoverage: 0.0% of statements\n",
+        },
+        {"Action": "pass", "Package": "calc/bare"},
+    ]
+    log = GoLog(Request(Snapshot.take(tmp_path / "calc", home), tmp_path, tmp_path), Report())
+    for event in events:
+        log.take(json.dumps({"Package": "calc"} | event))
+    assert (list(log.report.cases), log.report.running) == (["calc_test.go::TestHalf"], {})
+
+
 RUST_CALC = """/// ```
 /// assert_eq!(calc::ops::half(4), 2);
 /// ```
@@ -108,6 +133,26 @@ def test_cargo(tmp_path):
         "src": "error",
         "src/ops.rs::ops::half[doc 1]": "passed",
         "tests/api.rs::fails": "failed",
+    }
+
+
+@needs("cargo")
+def test_cargo_is_not_misled_by_what_tests_print_or_by_a_program_without_its_harness(tmp_path):
+    files = {
+        "Cargo.toml": RUST["Cargo.toml"] + '[[test]]\nname = "own"\nharness = false\n',
+        ".cargo/config.toml": "[term]\nquiet = true\n",
+        "tests/own.rs": "fn main() { std::process::exit(1) }",
+        "tests/a.rs": """
+            fn say(word: &str) { std::process::Command::new("echo").arg(word).status().unwrap(); }
+            #[test] fn fails_ok() { say("looks ok"); panic!() }
+            #[test] fn passes() { say("FAILED") }
+        """,
+    }
+    bench = bench_for(tmp_path, files, "cargo test -- --show-output --test-threads 4")
+    assert outcomes(run(bench)) == {
+        "tests/a.rs::fails_ok": "failed",
+        "tests/a.rs::passes": "passed",
+        "tests/own.rs::(whole program)": "failed",
     }
 
 

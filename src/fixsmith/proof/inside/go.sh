@@ -1,6 +1,11 @@
 # Stands in for `go`, and makes `go test` write its events where the host reads them.
 real=$1
 shift
+# Go takes -C only as the first option, before or after the command.
+case $1:$2 in
+    -C:*) cd "$2" && shift 2 || exit ;;
+    test:-C) cd "$3" && shift 3 && set -- test "$@" || exit ;;
+esac
 [ "$1" = test ] && [ -n "$FIXSMITH_REQUEST" ] || exec "$real" "$@"
 shift
 scratch=${FIXSMITH_REQUEST%/*}
@@ -11,7 +16,7 @@ for word; do
     shift
     case $before:$word in
         -o:* | -*profile:* | -coverpkg:* | -outputdir:*) set -- "$@" "$word" ;;
-        *:-failfast) ;;
+        *:-failfast | *:--failfast | *:-failfast=*) ;;
         *:./...)
             present=1
             if [ -n "$FIXSMITH_GO_PACKAGES" ] && [ "$PWD" = "$FIXSMITH_GO_MODULE" ]; then

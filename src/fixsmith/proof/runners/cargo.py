@@ -14,7 +14,7 @@ from fixsmith.proof.runners.stream import Tail
 from fixsmith.proof.rust_tests import inline_tests, with_inline_tests
 from fixsmith.sandbox.snapshot import Snapshot
 
-_BEGUN = re.compile(r"test (.+?)(?: - (?:should panic|compile fail|compile))? \.\.\. ")
+_BEGUN = re.compile(r"test (.+?)(?: - (?:should panic|compile fail|compile))? +\.\.\. ")
 _VERDICT = re.compile(r"(ok|FAILED|ignored)(?:, .*)?$")
 _OUTCOMES: dict[str, Outcome] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
 
@@ -26,6 +26,8 @@ def cargo_variables(request: Request) -> dict[str, str]:
         "CARGO_NET_OFFLINE": "true",
         "CARGO_INCREMENTAL": "0",
         "CARGO_TERM_COLOR": "never",
+        "CARGO_TERM_QUIET": "false",
+        "CARGO_TERM_VERBOSE": "false",
         "CARGO_TARGET_DIR": str(request.scratch / "build/cargo"),
         "FIXSMITH_CARGO_FILTERS": " ".join({f[1] for f in functions if f}) if all(functions) else "",
     }
@@ -65,9 +67,14 @@ class CargoLog(Tail):
         self._errors: dict[tuple[str, str], list[str]] = defaultdict(list)
         self._root = ""
         self._current = ""
+        """The test that began last, even once it seems to have ended."""
+        self._program = ""
+        """Stands for the running program, until that names tests of its own."""
         self._unfinished = False
         self._failure: list[str] = []
         self._failed = ""
+        self._failures: dict[str, CaseResult] = {}
+        """Of the programs that have ended."""
 
     def refresh(self) -> bool:
         news = super().refresh()
@@ -86,14 +93,20 @@ class CargoLog(Tail):
                 self._begin(begun[1])
             self._leave_program()
             self._root = self._roots.get(posixpath.basename(match[1] or ""), "")
+            self._program = self._root and f"{self._root}::(whole program)"
+            self._set(self._program, "passed")
+        elif line.startswith("error: test failed, to rerun"):
+            self._set(self._program, "failed")
         elif match := re.match(r"error: could not compile `.*?` \((.*?)\)", line):
             self._not_built(match[1])
         elif re.match(r"running \d+ tests?$", line):
-            self._unfinished = True
+            self.report.cases.pop(self._program, None)
+            self._unfinished, self._program = True, ""
         elif line.startswith("test result: "):
-            self._unfinished = False
+            self._unfinished, self._current = False, ""
         elif match := re.match(r"---- (.+) stdout ----$|failures:$", line):
             self._explain()
+            self._current = ""
             self._failed = self._identify(match[1]) if match[1] else ""
         elif self._failed:
             self._failure.append(line)
@@ -103,18 +116,27 @@ class CargoLog(Tail):
     def _take_result(self, line: str) -> None:
         if match := _BEGUN.match(line):
             self._begin(match[1])
-        if self._current and (verdict := _VERDICT.search(line)):
-            name, self._current = self._current, ""
-            self.report.add(CaseResult(id=name, path=file_of(name), outcome=_OUTCOMES[verdict[1]]))
+        # What a test's child process prints is not captured, and may end in "ok". Cargo's word is the last.
+        if verdict := _VERDICT.search(line):
+            self._set(self._current, _OUTCOMES[verdict[1]])
+
+    def _set(self, name: str, outcome: Outcome) -> None:
+        if name:
+            self.report.cases.pop(name, None)
+            # A test that runs twice has to pass twice.
+            self.report.add(
+                self._failures.get(name) or CaseResult(id=name, path=file_of(name), outcome=outcome)
+            )
 
     def _begin(self, test: str) -> None:
         self._current = self._identify(test)
         self.report.start(self._current, file_of(self._current))
 
     def _leave_program(self) -> None:
-        if self._unfinished and not self._current:
+        if self._unfinished and self._current not in self.report.running:
             self.report.open_sessions += 1
         self._current, self._failed, self._unfinished = "", "", False
+        self._failures = {name: case for name, case in self.report.cases.items() if case.failing}
 
     def _take_build(self, event: dict[str, Any]) -> None:
         target = event.get("target", {})

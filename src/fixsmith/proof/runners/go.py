@@ -57,6 +57,8 @@ class GoLog(Tail):
         package = event.get("Package") or event.get("ImportPath", "")
         if action in ("output", "build-output"):
             self._output[package, test].append(event["Output"])
+        elif test.startswith("Benchmark") and action != "fail":
+            return  # One that works is begun, and never ended.
         elif test:
             self._step(package, test, action, event.get("Elapsed", 0.0))
         elif action in _OUTCOMES:
@@ -87,7 +89,8 @@ class GoLog(Tail):
         if action == "skip" or package in self._failed or died_in_a_test:
             return
         if action == "pass":
-            if re.search(r"^PASS$", output, re.MULTILINE):
+            # With -cover, a package that has no tests passes instead of being skipped.
+            if re.search(r"^(PASS$|\t\S+\t+coverage: )", output, re.MULTILINE):
                 return
             output = "the test process ended early with exit status 0"
         self.report.add(self._explained(CaseResult(id=folder, path=folder, outcome="error"), output))

@@ -15,6 +15,8 @@ from fixsmith.repo.exclusions import is_excluded_name
 from fixsmith.sandbox.objects import blob_id
 
 _OUTCOMES: dict[str, Outcome] = {"error": "error", "failure": "failed", "skipped": "skipped"}
+# XML allows none of these, but some reporters copy a test's colours into it.
+_CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]|&#(?:27|x1[bB]);")
 
 
 def xml_files(copy: Path, glob: str | None) -> dict[str, int]:
@@ -42,7 +44,7 @@ def read_junit(request: Request, copy: Path, written: list[str], report: Report)
             continue
         report.runners.append("junit")
         try:
-            for case in _cases(ElementTree.fromstring(data), request, by_stem):
+            for case in _cases(ElementTree.fromstring(_CONTROL.sub(b"", data)), request, by_stem):
                 names[case.id] += 1
                 repeat = f"[{names[case.id]}]" if names[case.id] > 1 else ""
                 report.add(case.model_copy(update={"id": case.id + repeat}))
@@ -68,9 +70,11 @@ def _cases(root: ElementTree.Element, request: Request, by_stem: dict[str, str])
             file = (test.get("file") or suite.get("file") or group).removeprefix(f"{request.workdir}/")
             path = os.path.normpath(file)
             if path not in request.snapshot.paths():
-                path = by_stem.get(group) or by_stem.get(group.rpartition(".")[0], "")
+                outer = group.partition("$")[0]
+                path = by_stem.get(outer) or by_stem.get(outer.rpartition(".")[0], "")
             name = "::".join(filter(None, dict.fromkeys([path, group, test.get("name", "(unnamed)")])))
-            seconds = float(test.get("time", "").replace(",", "") or 0)
+            time = re.match(r"\d+(\.\d+)?", test.get("time", "").replace(",", ""))
+            seconds = float(time[0]) if time else 0.0
             case = CaseResult(id=name, path=path, outcome="passed", seconds=seconds)
             for tag, outcome in _OUTCOMES.items():
                 if (detail := test.find(tag)) is not None:
