@@ -4,6 +4,7 @@ import os
 import shutil
 
 import pytest
+from chat_server import ChatServer, error
 from harness import files_of
 from projects import write
 from registries import NpmRegistry, add_wheel, tarball
@@ -15,6 +16,7 @@ from fixsmith.contracts.control import Deadline
 from fixsmith.contracts.errors import BudgetSpent, EnvironmentFailure
 from fixsmith.proof.asking import run_briefly
 from fixsmith.proof.dependencies.declared import read_declared
+from fixsmith.proof.dependencies.installer import NoSuchPackage
 from fixsmith.proof.dependencies.run import with_dependencies
 from fixsmith.proof.static.run import check_patch
 from fixsmith.proof.workbench import open_workbench
@@ -203,6 +205,23 @@ def test_other_failures_name_their_cause(project):
         project.install(
             {"package.json": '{"dependencies": {"a": "1"}}', "requirements.txt": "a\n"}, seconds=0
         )
+
+
+@pytest.mark.parametrize(
+    ("status", "cause"), [(404, "No matching"), (429, "status 429"), (503, "status 503")]
+)
+def test_a_failing_index_is_told_from_a_wrong_name(project, monkeypatch, status, cause):
+    with ChatServer([], pages={"/new/": error(status, "No")}) as server:
+        monkeypatch.delenv("PIP_NO_INDEX")
+        for name, value in {
+            "PIP_INDEX_URL": server.origin,
+            "PIP_RETRIES": "0",
+            "no_proxy": "127.0.0.1",
+        }.items():
+            monkeypatch.setenv(name, value)
+        with pytest.raises(EnvironmentFailure, match=cause) as caught:
+            project.install({"requirements.txt": "new\n"})
+    assert isinstance(caught.value, NoSuchPackage) == (status == 404)
 
 
 def node_package(name, version, value):

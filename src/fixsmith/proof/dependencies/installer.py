@@ -69,8 +69,7 @@ def _cause(output: str) -> str:
     npm = [line.split(" ", 2)[2] for line in lines if line.startswith(("npm error ", "npm ERR! "))]
     if told := [line for line in npm if not line.startswith(("code ", "errno ", "syscall "))]:
         return last_line(told[0])
-    unreachable = any("Retrying" in line for line in lines)
     cause = last_line(output).removeprefix("ERROR: ")
     if cause.startswith("No matching distribution"):
-        return "the index did not answer" if unreachable else f"{cause} (only prebuilt wheels count)"
+        return f"{cause} (only prebuilt wheels count)"
     return cause

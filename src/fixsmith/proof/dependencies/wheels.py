@@ -19,6 +19,7 @@ from fixsmith.proof.asking import ask_python, temporary_folder
 from fixsmith.proof.dependencies.declared import Declared, name_in
 from fixsmith.proof.dependencies.installer import (
     MAX_PACKAGES,
+    NoSuchPackage,
     cannot_install,
     not_from_registry,
     run_installer,
@@ -27,6 +28,7 @@ from fixsmith.sandbox.isolation import Sandbox
 
 _PIP = (sys.executable, "-P", "-m", "pip", "--quiet", "--no-input", "--disable-pip-version-check")
 _OVERRIDES = {"PIP_USER": "0", "PIP_REQUIRE_VIRTUALENV": "0"}
+_INDEX_FAILURE = re.compile(r"Could not fetch URL \S+ (?!404)(?:(?:.*too many )?([45]\d\d) )?")
 _NOT_A_NAME = re.compile(r"^\s*[-.]|^[^;]*[/@:\\]|\s--")
 
 
@@ -141,7 +143,16 @@ class Wheels:
         # Left to itself, pip also knows which older C libraries and systems this one can stand for.
         if markers["platform_machine"] not in sysconfig.get_platform().replace("universal2", "arm64 x86_64"):
             options.append(f"--platform={re.sub('[-.]', '_', facts['platform'])}")
-        run_installer([*_PIP, *arguments, *options], folder, _OVERRIDES, packages, self._deadline)
+        log = folder / "pip.log"
+        try:
+            argv = [*_PIP, *arguments, *options, f"--log={log}"]
+            run_installer(argv, folder, _OVERRIDES, packages, self._deadline)
+        except NoSuchPackage as error:
+            # Pip says "no matching distribution" also when the index failed, and tells that only to its log.
+            if failure := _INDEX_FAILURE.search(log.read_text(errors="replace")):
+                cause = f"answered with status {failure[1]}" if failure[1] else "did not answer"
+                raise cannot_install(packages, f"the index {cause}") from error
+            raise
 
 
 def _fits(package: _Package, wanted: SpecifierSet) -> bool:
