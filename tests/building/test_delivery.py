@@ -61,6 +61,8 @@ def test_a_pull_request_waits_for_approval_and_survives_a_failed_login(root, tmp
     git(tmp_path, "init", "-q", "--bare", remote)
     git(root, "remote", "add", "origin", remote)
     git(root, "push", "-q", "origin", "main")
+    git(root, "remote", "add", "upstream", tmp_path / "upstream.git")
+    git(root, "commit", "-q", "--allow-empty", "-m", "Not pushed")
     script = f"""
         #!/bin/sh
         [ -e {login} ] || {{ echo "Run gh auth login" >&2; exit 4; }}
@@ -79,7 +81,7 @@ def test_a_pull_request_waits_for_approval_and_survives_a_failed_login(root, tmp
         waiting = cast.build(root, pull_request=True)
     branch = f"fixsmith/{waiting.run}"
     assert waiting.status == "waiting_for_approval" and "gh pr create" in waiting.reasons[0], waiting.reasons
-    assert branch not in git(remote, "branch")
+    assert branch not in git(remote, "branch") and "1 of your own commits" in waiting.reasons[0]
     assert "a.txt, b.txt, mine.txt" in waiting.outputs["warnings"][-1]
 
     failed = approve(waiting.run)
@@ -88,7 +90,7 @@ def test_a_pull_request_waits_for_approval_and_survives_a_failed_login(root, tmp
     done = resume(waiting.run)
     assert (done.exit_code, done.outputs["delivery"]["pull_request"]) == (0, "https://example.invalid/pull/7")
     said = calls.read_text()
-    assert said.startswith(f"pr\ncreate\n--head={branch}\n--title={title}\n--base=main\n")
+    assert said.startswith(f"pr\ncreate\n--head={branch}\n--title={title}\n--base=main\n--repo={remote}\n")
     assert said.count("create") == 1 and "A model (scripted) wrote" in said
     changed = git(remote, "diff", "--name-only", "main", branch).split()
     assert changed == [file["path"] for file in done.outputs["generated"]["files"]]

@@ -1,6 +1,7 @@
 """Commits a patch to a new branch. The index, the working tree and the current branch stay as they are."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -39,9 +40,19 @@ class Repository:
     def current_branch(self) -> str:
         return self._ask("symbolic-ref", "--quiet", "HEAD").removeprefix("refs/heads/")
 
+    def ahead_of(self, remote: str, commit: str) -> int:
+        """How many commits under `commit` the remote lacks, as far as the last fetch knows."""
+        return int(self._ask("rev-list", "--count", f"{commit}^@", "--not", f"--remotes={remote}") or 0)
+
     def is_on(self, remote: str, branch: str) -> bool:
         """As far as the last fetch knows."""
         return bool(self._ask("rev-parse", "--verify", "--quiet", f"refs/remotes/{remote}/{branch}"))
+
+    def address_among_several(self, remote: str) -> str:
+        """Without any token in it. Empty if this is the only remote."""
+        if len(self.git.line("remote").split()) == 1:
+            return ""
+        return re.sub(r"(?<=://)[^/]*@", "", self.git.line("remote", "get-url", "--push", remote))
 
     def require_gh_and(self, remote: str) -> None:
         if not find_program("gh", self.root):

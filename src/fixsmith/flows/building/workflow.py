@@ -21,9 +21,11 @@ _PIPELINE = re.compile(
     re.VERBOSE,
 )
 _REQUIREMENTS = re.compile(r"(\w+[-_])?requirements([-_/](?!doc)\w+)?\.txt")
+# Node no longer comes with corepack, as of version 25.
+_COREPACK = "npm install --global corepack && corepack enable"
 _INSTALLS = {
-    "pnpm-lock.yaml": "corepack enable && pnpm install",
-    "yarn.lock": "corepack enable && yarn install",
+    "pnpm-lock.yaml": f"{_COREPACK} && pnpm install",
+    "yarn.lock": f"{_COREPACK} && yarn install",
     "package-lock.json": "npm ci",
 }
 
@@ -36,7 +38,7 @@ def has_pipeline(tree: Snapshot) -> bool:
 
 def workflow_text(tree: Snapshot, command: str) -> str:
     """`command` must not hold `${{`, which GitHub would evaluate."""
-    steps: list[Step] = [{"uses": "actions/checkout@v4", "with": {"persist-credentials": False}}]
+    steps: list[Step] = [{"uses": "actions/checkout@v5", "with": {"persist-credentials": False}}]
     test: Step = {"run": command}
     if any(path.endswith(".py") for path in tree.paths()):
         steps += _python(tree, command)
@@ -53,8 +55,13 @@ def workflow_text(tree: Snapshot, command: str) -> str:
     return yaml.safe_dump(workflow, sort_keys=False, width=1000)
 
 
+def _version(tree: Snapshot, language: str, usual: str, *files: str) -> dict[str, str]:
+    pinned = [file for file in files if file in tree.paths()]
+    return {f"{language}-version-file": pinned[0]} if pinned else {f"{language}-version": usual}
+
+
 def _python(tree: Snapshot, command: str) -> Iterator[Step]:
-    yield {"uses": "actions/setup-python@v5", "with": {"python-version": "3.x"}}
+    yield {"uses": "actions/setup-python@v6", "with": _version(tree, "python", "3.x", ".python-version")}
     settings: dict[str, Any] = {}
     with suppress(tomllib.TOMLDecodeError):
         settings = tomllib.loads(text_in(tree, "pyproject.toml"))
@@ -76,7 +83,10 @@ def _python(tree: Snapshot, command: str) -> Iterator[Step]:
 
 
 def _node(tree: Snapshot, command: str) -> Iterator[Step]:
-    yield {"uses": "actions/setup-node@v4", "with": {"node-version": "lts/*"}}
+    yield {
+        "uses": "actions/setup-node@v6",
+        "with": _version(tree, "node", "lts/*", ".nvmrc", ".node-version"),
+    }
     yield {"run": next((line for lock, line in _INSTALLS.items() if lock in tree.paths()), "npm install")}
     yield from ({"run": f"npm run {script}"} for script in ("lint", "build") if script in npm_scripts(tree))
     if "npm " not in command:

@@ -1,5 +1,6 @@
 """Pushes a build's branch and opens a pull request with `gh`, if asked and approved."""
 
+import json
 import os
 import re
 import shlex
@@ -17,11 +18,14 @@ from fixsmith.flows.building.handover import account_for_people, require_proven
 from fixsmith.flows.building.warnings import with_warnings
 from fixsmith.flows.node import Outputs, RunContext
 from fixsmith.proof.wording import some
+from fixsmith.repo.excerpts import clip
 from fixsmith.sandbox.disk import disk_errors
 from fixsmith.store.runs import run_folder
 
 _PLACE = "outside the sandbox, with your own credentials"
 _SET_BY_HOOKS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+# GitHub refuses a body of more than 65,536 characters.
+_BODY_TOKENS = 10_000
 
 
 class Inputs(Contract):
@@ -40,8 +44,9 @@ def open_pull_request(run: RunContext, given: Inputs) -> Opened:
     if not given.pull_request:
         return Opened(delivery=given.delivery, warnings=given.warnings)
     require_proven(given.outcome, "pushed")
-    push, create = _commands(run, given)
+    push, create, earlier = _commands(run, given)
     files = some(run.base.changed(run.base.with_patch(given.outcome.patch)), 30)
+    files += "" if earlier == "0" else f", and {earlier} of your own commits that the remote lacks,"
     if not run.approved(f"Publish {files} in a pull request? These run {_PLACE}:\n{push}\n{create}"):
         refused = f"No pull request: a person refused it. The branch {given.delivery.branch} is only local."
         return Opened(delivery=given.delivery, warnings=with_warnings(run, given.warnings, [refused]))
@@ -54,8 +59,8 @@ def open_pull_request(run: RunContext, given: Inputs) -> Opened:
     )
 
 
-def _commands(run: RunContext, given: Inputs) -> tuple[str, str]:
-    """Kept once made: the user may be on another branch by the time that they approve."""
+def _commands(run: RunContext, given: Inputs) -> list[str]:
+    """Both commands, and how many earlier commits go along. Kept once made: the checkout may move on."""
     key = f"{run.scope}commands"
     if not (commands := run.journal.recall(key)):
         repository, remote = Repository.open(run.base.root), run.settings.delivery.remote
@@ -64,17 +69,24 @@ def _commands(run: RunContext, given: Inputs) -> tuple[str, str]:
         with disk_errors(f"write {body}"):
             body.parent.mkdir(parents=True, exist_ok=True)
             # In a fence, nothing that a model wrote is a link, a mention or a tag.
-            account = quoted(f"{given.outcome.summary}\n\n{account_for_people(given.outcome)}", "text")
+            said = f"{given.outcome.summary}\n\n{account_for_people(given.outcome)}"
+            account = quoted(clip(said, _BODY_TOKENS), "text")
             body.write_text(f"## Fixsmith: proven\n\n{account}\n", encoding="utf-8")
         # With an empty lease, the push fails if the remote has a branch of this name.
-        push = ["git", "push", f"--force-with-lease={branch}:", remote, f"{commit}:refs/heads/{branch}"]
+        push = ["git", "push", "--no-follow-tags", f"--force-with-lease={branch}:"]
+        push += [remote, f"{commit}:refs/heads/{branch}"]
         create = ["gh", "pr", "create", f"--head={branch}", f"--title={repository.subject_of(commit)}"]
         if repository.is_on(remote, repository.current_branch):
             create.append(f"--base={repository.current_branch}")
-        commands = f"{shlex.join(push)}\n{shlex.join([*create, f'--body-file={body}'])}"
+        if address := repository.address_among_several(remote):
+            # Left to choose, gh takes `upstream`, and looks there for the branch that was pushed elsewhere.
+            create.append(f"--repo={address}")
+        create.append(f"--body-file={body}")
+        commands = json.dumps(
+            [shlex.join(push), shlex.join(create), str(repository.ahead_of(remote, commit))]
+        )
         run.journal.record(key, commands, Usage())
-    first, _, second = commands.partition("\n")
-    return first, second
+    return list(json.loads(commands))
 
 
 def _run(run: RunContext, label: str, command: str) -> str:
