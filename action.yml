@@ -4,7 +4,7 @@ description: Judges a pull request by the project's own tests, and writes the pr
 inputs:
   base:
     description: The commit to compare with.
-    default: ${{ github.event.pull_request.base.sha }}
+    default: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
   test:
     description: The command that runs the tests. Found without it in most projects.
     default: ""
@@ -37,7 +37,10 @@ runs:
       shell: bash
       working-directory: ${{ runner.temp }}
       run: |
-        python3 -m venv fixsmith
+        # The Python that the job has set up for the project may be too old for Fixsmith.
+        python=python3
+        "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' || python=/usr/bin/python3
+        "$python" -m venv fixsmith
         fixsmith/bin/pip install --quiet "$GITHUB_ACTION_PATH"
     - name: Verify
       id: verify
@@ -50,8 +53,12 @@ runs:
       run: |
         options=(--repo "$PROJECT" --base "${BASE:-HEAD~1}" --strength 60 --max-seconds 21600 --markdown)
         if [ -n "$TEST" ]; then options+=(--test "$TEST"); fi
+        # What the pull request's tests print must not be read as a command to the runner.
+        token=$(od -An -N16 -tx1 /dev/urandom | tr -d ' ')
+        echo "::stop-commands::$token"
         status=0
         "$RUNNER_TEMP/fixsmith/bin/fixsmith" verify "${options[@]}" | tee -a "$GITHUB_STEP_SUMMARY" || status=$?
+        echo "::$token::"
         case $status in
           0) verdict=proven ;;
           1) verdict=rejected ;;
