@@ -90,9 +90,8 @@ def test_a_patch_that_cannot_be_judged_gets_a_reason(project, tmp_path, change, 
 
 def test_the_hook_lets_a_refactor_through_and_stops_a_break(project):
     [hook] = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
-    write(
-        project, {".git/hooks/pre-commit": f"#!/bin/sh\nexec {Path(sys.executable).parent}/{hook['entry']}\n"}
-    )
+    script = f"#!/bin/sh\nPATH={Path(sys.executable).parent}:$PATH\nexec {hook['entry']}\n"
+    write(project, {".git/hooks/pre-commit": script})
     (project / ".git/hooks/pre-commit").chmod(0o755)
     write(project, {"fees.py": "# Fees.\n" + BUGGY, "test_fees.py": TESTS})
     git(project, "commit", "-qam", "Comment")
