@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from projects import git, write
 
-from fixsmith.repo.index import Index, refresh
+from fixsmith.contracts.errors import EnvironmentFailure
+from fixsmith.repo.index import Index, reading
 
 CART = "class Cart:\n    def total(self):\n        return sum(self.prices)\n"
 
@@ -86,14 +87,35 @@ def test_a_refresh_reads_only_changes_and_equals_a_fresh_index(tmp_path, home, t
     os.utime(tmp_path / "cart.py", ns=(times.st_atime_ns, times.st_mtime_ns))
     (tmp_path / "old.py").unlink()
     (tmp_path / "pay.py").touch()
-    analysed, analyse = [], refresh.analyse
-    monkeypatch.setattr(refresh, "analyse", lambda path, *rest: analysed.append(path) or analyse(path, *rest))
+    analysed, analyse = [], reading.analyse
+    monkeypatch.setattr(reading, "analyse", lambda path, *rest: analysed.append(path) or analyse(path, *rest))
     after = Index.open(tmp_path, home)
     assert sorted(analysed) == ["cart.py", "new.py"]
     fresh = Index.open(tmp_path, tmp_path_factory.mktemp("fresh"))
     assert after.locate("total of prices") == fresh.locate("total of prices")
     assert after.map(500) == fresh.map(500)
     assert [symbol.path for symbol in before.find_symbol("total")] == ["cart.py", "old.py"]
+
+
+def test_several_readers_give_the_same_index_and_import_nothing_of_the_project(
+    tmp_path, home, tmp_path_factory, monkeypatch
+):
+    files = {f"cart{number}.py": CART.replace("total", f"total{number}") for number in range(9)}
+    write(
+        tmp_path, files | {"hashlib.py": "raise SystemExit", "logo.png": b"\0", "big.py": "x = 1\n" * 2**18}
+    )
+    alone = Index.open(tmp_path, home)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(os, "cpu_count", lambda: 3)
+    monkeypatch.setattr(reading, "FILES_PER_READER", 1)
+    monkeypatch.setattr(reading, "analyse", None)
+    shared = Index.open(tmp_path, tmp_path_factory.mktemp("shared"))
+    assert (shared.corpus.files, shared.left_out) == (alone.corpus.files, {"big.py": "over 1 MB"})
+    assert (shared.locate("total7"), shared.map(500)) == (alone.locate("total7"), alone.map(500))
+
+    monkeypatch.setattr(sys, "executable", "false")
+    with pytest.raises(EnvironmentFailure, match="died"):
+        Index.open(tmp_path, tmp_path_factory.mktemp("dead"))
 
 
 def test_many_changes_do_not_make_it_grow(tmp_path, home):

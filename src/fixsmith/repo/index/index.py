@@ -23,8 +23,9 @@ from fixsmith.repo.index.ranking.evidence import Inquiry
 from fixsmith.repo.index.ranking.places import rank
 from fixsmith.repo.index.ranking.traces import Tracer
 from fixsmith.repo.index.ranking.weights import Weights, fitted_weights
+from fixsmith.repo.index.reading import read_source
 from fixsmith.repo.index.records import Symbol, short_name
-from fixsmith.repo.index.refresh import Progress, read_source, refresh
+from fixsmith.repo.index.refresh import Progress, refresh
 from fixsmith.repo.index.report import read_report
 from fixsmith.repo.index.selection import candidates
 from fixsmith.repo.index.terms import fold

@@ -1,6 +1,5 @@
 """Brings the index up to date with the folder, reading only the files that changed."""
 
-import hashlib
 import marshal
 import os
 import sqlite3
@@ -9,20 +8,15 @@ import time
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from fixsmith.contracts.errors import EditRefused
-from fixsmith.repo.index.analysis import Analysis, analyse
 from fixsmith.repo.index.database import COUNT_BITS, MAX_COUNT, TABLE_NAMES, read_files
 from fixsmith.repo.index.links import Linker, Uses
-from fixsmith.repo.index.records import Field, short_name
-from fixsmith.repo.index.selection import is_generated, role_of
-from fixsmith.repo.index.terms import fold
-from fixsmith.repo.secrets import is_secret
-from fixsmith.repo.textfile import TextFile
+from fixsmith.repo.index.reading import Reading, Rows, read_all
+from fixsmith.repo.index.records import Field
 
-MAX_FILE_BYTES = 2**20
 _PAIRS_IN_MEMORY = 2_000_000
 _FILES_PER_NOTICE = 250
 _MIN_WASTE = 200
@@ -48,29 +42,13 @@ def refresh(connection: sqlite3.Connection, root: Path, paths: Iterable[str], pr
         for path in known.keys() - stamps.keys():
             writer.forget(path)
         changed = [path for path, stamp in stamps.items() if not stamp or known.get(path) != stamp]
-        for done, path in enumerate(changed, 1):
-            if done % _FILES_PER_NOTICE == 0:
-                progress(f"Indexing: {done:,} of {len(changed):,} files")
-            writer.take(root, path, stamps[path])
+        wanted = [(path, writer.digest_of(path)) for path in changed]
+        with closing(read_all(root, wanted)) as readings:
+            for done, (path, reading) in enumerate(zip(changed, readings, strict=False), 1):
+                if done % _FILES_PER_NOTICE == 0:
+                    progress(f"Indexing: {done:,} of {len(changed):,} files")
+                writer.take(path, stamps[path], reading)
         writer.finish()
-
-
-def read_source(root: Path, path: str) -> tuple[bytes, str]:
-    """The text in UTF-8 with plain line ends, or nothing and perhaps a reason worth telling."""
-    if is_secret(path, "ignored"):
-        return b"", ""
-    try:
-        with open(os.open(f"{root}/{path}", os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
-            data = file.read(min(os.fstat(file.fileno()).st_size, MAX_FILE_BYTES) + 1)
-    except OSError:
-        return b"", "unreadable"
-    if len(data) > MAX_FILE_BYTES:
-        return b"", "over 1 MB" if role_of(path) == "source" and not is_generated(path, data) else ""
-    try:
-        source = TextFile.decode(path, data).text.encode(errors="replace")
-    except EditRefused:
-        return b"", ""
-    return b"" if is_generated(path, source) else source or b"\n", ""
 
 
 def _stamps(root: Path, paths: Iterable[str]) -> dict[str, int]:
@@ -112,16 +90,19 @@ class _Writer:
             self._execute("delete from symbols where file = ?", (file,))
             self._changed = True
 
-    def take(self, root: Path, path: str, stamp: int) -> None:
-        source, trouble = read_source(root, path)
-        digest = hashlib.sha256(source + trouble.encode()).digest()[:16]
+    def digest_of(self, path: str) -> bytes:
+        row = self._execute("select digest from seen where path = ?", (path,)).fetchone()
+        return bytes(row[0]) if row else b""
+
+    def take(self, path: str, stamp: int, reading: Reading) -> None:
+        digest, trouble, rows = reading
         # A fresh checkout or a switch of branch changes many times and few contents.
         if self._execute(
             "update seen set stamp = ? where path = ? and digest = ?", (stamp, path, digest)
         ).rowcount:
             return
         self.forget(path)
-        file = self._add(path, analyse(path, role_of(path), source)) if source else None
+        file = self._add(path, rows) if rows else None
         self._execute("insert into seen values (?, ?, ?, ?, ?)", (path, stamp, digest, file, trouble))
 
     def finish(self) -> None:
@@ -141,16 +122,17 @@ class _Writer:
         self._execute("delete from graph")
         self._execute("insert into graph values (?)", (marshal.dumps(links),))
 
-    def _add(self, path: str, analysis: Analysis) -> int:
+    def _add(self, path: str, rows: Rows) -> int:
         self._changed = True
-        facts = (path, analysis.role, analysis.counts[analysis.role].total(), len(analysis.symbols))
+        role, length, details, symbols, terms = rows
+        facts = (path, role, length, len(symbols))
         file = self._execute("insert into files values (null, ?, ?, ?, ?)", facts).lastrowid or 0
-        details = (marshal.dumps(tuple(analysis.uses)), marshal.dumps(list(map(tuple, analysis.units))))
         self._execute("insert into details values (?, ?, ?)", (file, *details))
-        symbols = [(file, fold(short_name(symbol.name)), *symbol[1:]) for symbol in analysis.symbols]
-        self._connection.executemany("insert into symbols values (?, ?, ?, ?, ?, ?, ?)", symbols)
+        self._connection.executemany(
+            "insert into symbols values (?, ?, ?, ?, ?, ?, ?)", [(file, *symbol) for symbol in symbols]
+        )
         shifted = file << COUNT_BITS
-        for field, counts in analysis.counts.items():
+        for field, counts in terms.items():
             pairs = self._pairs[field]
             for term, count in counts.items():
                 pairs[term].append(shifted + (count if count < MAX_COUNT else MAX_COUNT))
