@@ -70,6 +70,10 @@ def ask_json(
     max_tokens: int | None = None,
 ) -> Value:
     """Servers that can hold a reply to the schema do so; every model also reads it in the prompt."""
+    from pydantic_ai.profiles import InlineDefsJsonSchemaTransformer
+
+    # llama.cpp's server takes a `$ref` to mean any value.
+    schema = InlineDefsJsonSchemaTransformer(schema).walk()
     wanted = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
     settings: ModelSettings = {"temperature": 0.2, "extra_body": {"response_format": wanted}}
     if max_tokens:
