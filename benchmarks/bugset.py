@@ -17,7 +17,7 @@ from xml.etree import ElementTree
 import limits
 
 BUGS = Path(__file__).resolve().parent / "bugs"
-SETS = ("dev", "heldout")
+SETS = ("dev", "heldout", "unseen")
 IGNORED = (".venv", "__pycache__/", ".pytest_cache/", ".aider*")
 JUDGE_SECONDS = 30
 # A runaway repair must not take the machine's memory with it.
@@ -112,7 +112,7 @@ def problems(bug: Bug, project_env: Path) -> list[str]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description="Check that each bug fails and its reference fix passes.")
-    parser.add_argument("--set", choices=SETS, help="default: both")
+    parser.add_argument("--set", choices=SETS, help="default: all")
     parser.add_argument("--project-env", type=Path, default=Path(sys.prefix), help="environment with pytest")
     args = parser.parse_args()
     bugs = [bug for name in SETS if args.set in (None, name) for bug in load(name)]

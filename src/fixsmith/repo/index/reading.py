@@ -60,7 +60,7 @@ def read_all(root: Path, wanted: Sequence[Wanted]) -> Generator[Reading, None, N
         return
     # Not multiprocessing: a fork is unsafe among threads, and its other ways run the caller's script again.
     # -P keeps the project's own modules from being imported.
-    command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()", root]
+    command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()", str(root)]
     with ExitStack() as stack:
         readers = [_start(command, stack) for _ in range(count)]
         try:
@@ -79,7 +79,7 @@ def serve() -> None:
         marshal.dump(marshal.dumps(_read(Path(sys.argv[1]), *each)), sys.stdout.buffer)
 
 
-def _start(command: Sequence[str | Path], stack: ExitStack) -> tuple[IO[bytes], IO[bytes]]:
+def _start(command: Sequence[str], stack: ExitStack) -> tuple[IO[bytes], IO[bytes]]:
     pipe, variables = subprocess.PIPE, os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
     reader = stack.enter_context(
         subprocess.Popen(
