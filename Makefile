@@ -4,7 +4,7 @@ BIN := .venv/bin
 JOBS ?= $(shell echo $$(($$(getconf _NPROCESSORS_ONLN) + 2)))
 EXTRAS := $(shell sed -n "/^\[project.optional-dependencies/,/^\[project.scripts/s/ = .*//p" pyproject.toml | grep -v gguf)
 
-.PHONY: setup demo test check lock docs
+.PHONY: setup demo test check lock docs timings
 
 setup: .venv/.ready
 
@@ -29,6 +29,21 @@ check: setup
 
 docs: setup
 	$(BIN)/python tests/reference.py > docs/reference.md
+
+# AIDER and MINI name the peers' programs, and LARGE a large project such as Django. Each may be left out.
+PROJECT_ENV ?= $(CURDIR)/.venv
+TIMED := PYTHONPATH=tests $(BIN)/python benchmarks
+timings: setup
+	$(TIMED)/doors.py
+	$(TIMED)/startup.py --project-env $(PROJECT_ENV) $(AIDER:%=--aider %) $(MINI:%=--mini %)
+	$(TIMED)/throughput.py --project-env $(PROJECT_ENV) --every 8
+	$(TIMED)/engine.py
+	$(TIMED)/operate_cost.py
+	$(TIMED)/findings.py
+	$(TIMED)/serving.py store
+	$(TIMED)/dashboard.py
+	$(if $(LARGE),$(TIMED)/locating/speed.py $(LARGE) --copies 10 $(AIDER:%=--aider %))
+	$(if $(LARGE),$(TIMED)/copies.py $(LARGE))
 
 # Needs uv.
 lock:

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 import typer
+from harness import fixsmith
+from projects import make_project
 from reference import reference
 
 from fixsmith.cli.app import app
@@ -55,3 +57,29 @@ def test_commands_in_examples_exist_with_their_options(page):
             command = command.commands[words.pop(0)]
         known = {name for each in command.params for name in each.opts + each.secondary_opts}
         assert {word.partition("=")[0] for word in words if word.startswith("--")} <= known, line
+
+
+@pytest.fixture
+def pager(tmp_path, monkeypatch):
+    files = {path.name: path.read_bytes() for path in ROOT.glob("examples/pager/*.py")}
+    monkeypatch.chdir(make_project(tmp_path / "pager", files))
+    return Path("pager.py")
+
+
+def test_the_readme_shows_what_the_demo_prints_and_its_commands_run(pager):
+    def steady(text):
+        return [line for line in text.splitlines() if not line.startswith(("  sandbox", "  cost", "  next"))]
+
+    [shown], fixed = blocks(ROOT / "README.md", "text"), fixsmith("fix")
+    assert set(steady(shown)) <= set(steady(fixed.out))
+    assert fixsmith(*fixed.out.split()[-2:]).status == 0
+    assert fixsmith("verify", "--base", "main").out.startswith("PROVEN")
+
+
+def test_the_python_examples_run(pager):
+    [fixing], [sorting] = (blocks(ROOT / "docs" / name, "python") for name in ("integrations.md", "triage.md"))
+    Path("reviews.csv").write_text("rating,review\n1,The first page is missing\n")
+    exec(sorting, names := {})
+    assert names["worst"].kind == "crash"
+    exec(fixing, {})
+    assert "(number - 1) * per_page" in pager.read_text()
