@@ -17,7 +17,7 @@ from xml.etree import ElementTree
 import limits
 
 BUGS = Path(__file__).resolve().parent / "bugs"
-SETS = ("dev", "heldout", "unseen")
+SETS = ("dev", "first", "second", "unseen")
 IGNORED = (".venv", "__pycache__/", ".pytest_cache/", ".aider*")
 JUDGE_SECONDS = 30
 # A runaway repair must not take the machine's memory with it.

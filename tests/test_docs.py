@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 import typer
 from harness import fixsmith
-from projects import make_project
+from model_rig import SHOP
+from projects import git, make_project
 from reference import reference
 
 from fixsmith.cli.app import app
@@ -59,14 +60,10 @@ def test_commands_in_examples_exist_with_their_options(page):
         assert {word.partition("=")[0] for word in words if word.startswith("--")} <= known, line
 
 
-@pytest.fixture
-def pager(tmp_path, monkeypatch):
+def test_the_readme_shows_what_the_demo_prints_and_its_commands_run(tmp_path, monkeypatch):
     files = {path.name: path.read_bytes() for path in ROOT.glob("examples/pager/*.py")}
     monkeypatch.chdir(make_project(tmp_path / "pager", files))
-    return Path("pager.py")
 
-
-def test_the_readme_shows_what_the_demo_prints_and_its_commands_run(pager):
     def steady(text):
         return [line for line in text.splitlines() if not line.startswith(("  sandbox", "  cost", "  next"))]
 
@@ -76,10 +73,14 @@ def test_the_readme_shows_what_the_demo_prints_and_its_commands_run(pager):
     assert fixsmith("verify", "--base", "main").out.startswith("PROVEN")
 
 
-def test_the_python_examples_run(pager):
-    [fixing], [sorting] = (blocks(ROOT / "docs" / name, "python") for name in ("integrations.md", "triage.md"))
+def test_the_python_examples_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(make_project(tmp_path, SHOP))
+    [fixing], [sorting] = (
+        blocks(ROOT / "docs" / name, "python") for name in ("integrations.md", "triage.md")
+    )
     Path("reviews.csv").write_text("rating,review\n1,The first page is missing\n")
     exec(sorting, names := {})
     assert names["worst"].kind == "crash"
-    exec(fixing, {})
-    assert "(number - 1) * per_page" in pager.read_text()
+    exec(fixing, names)
+    assert (names["proof"].verdict, names["result"].verdict) == ("unproven", "proven")
+    assert git(tmp_path, "diff", "--name-only").split() == ["shop.py"]

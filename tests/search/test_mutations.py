@@ -46,6 +46,8 @@ def function(body):
         ("return max(x for x in xs)", "return max((x for x in xs), default=0)"),
         ("return a - b", "return abs(a - b)"),
         ("return s.strip().lower()", "return s.strip()"),
+        ("return list(xs)", "return [list(row) for row in list(xs)]"),
+        ("return q.seconds", "return q.total_seconds()"),
         ("return d[s]", "return d.get(s, 0)"),
         ("return [[0] * a] * b", "return [[0] * a for _ in range(b)]"),
         ("return [x for x in xs]", "return [x for x in xs if x]"),

@@ -30,7 +30,7 @@ def _unread(tree: ast.AST) -> set[tuple[str, str]]:
 
 
 def _is_odd(node: ast.AST) -> bool:
-    """Code that a person would have simplified."""
+    """Code that a person would have simplified, or seldom means."""
     match node:
         case ast.BinOp(op=ast.Add() | ast.Sub()):
             terms = _terms(node)
@@ -53,8 +53,25 @@ def _is_odd(node: ast.AST) -> bool:
             return _repeats(arguments)
         case ast.Slice(lower=ast.Constant(value=0)) | ast.Slice(upper=ast.Constant(value=0), step=None):
             return True
+        case (
+            ast.Subscript(value=ast.Subscript(slice=ast.Name() as key), slice=other)
+            | ast.Call(func=ast.Attribute(value=ast.Subscript(slice=ast.Name() as key)), args=[other])
+        ) if _repeats([key, other]):
+            return True
+        case ast.FunctionDef():
+            return _reorders_an_argument(node)
         case ast.Subscript(value=ast.BinOp() | ast.List() | ast.Constant()):
             return True
+    return False
+
+
+def _reorders_an_argument(function: ast.FunctionDef) -> bool:
+    """Another order often hides a fault from one test, and its caller would not expect it."""
+    arguments = {argument.arg for argument in function.args.args}
+    for node in ast.walk(function):
+        match node:
+            case ast.Attribute(value=ast.Name(id=name), attr="sort" | "reverse") if name in arguments:
+                return True
     return False
 
 

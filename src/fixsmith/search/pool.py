@@ -19,7 +19,7 @@ OFFER_CONFIDENCE = 0.2
 """Below this, an edit of the search's that passes is too far-fetched to show."""
 RIVAL_RATIO = 30
 """An edit this many times less likely than the best is no rival to it."""
-LOOK_ON_EDITS = 1000
+LOOK_ON_EDITS = 1500
 """Counted, not timed, so that a busy machine does not miss the rivals."""
 LOOK_ON_SECONDS = 15.0
 MAX_PROPOSALS = 5

@@ -79,7 +79,8 @@ def rank(passing: list[Candidate], original: list[str], targets: int) -> list[St
     alike: dict[object, float] = defaultdict(float)
     for group, weight in zip(groups, weights, strict=True):
         alike[group] += weight
-    total = sum(weights) + COINCIDENCE / targets**2
+    # The more behaviours the tests accept, the likelier that any of them passes by luck.
+    total = sum(weights) + COINCIDENCE * len(alike) / targets**2
     standings = map(Standing, passing, weights, (alike[group] / total for group in groups))
     return sorted(standings, key=lambda standing: (-standing.confidence, -standing.weight))
 

@@ -60,6 +60,7 @@ WRAPPINGS: list[tuple[Kinds, str, str, float]] = [
     *[(SEQUENCE, "{.}[1:]", "", 0.6), (SEQUENCE, "{.}[:-1]", "", 0.5)],
     *[(SEQUENCE, f"{{.}}[{index}]", "?", 0.3) for index in (0, 1, -1)],
     *[(frozenset({"dict", "set"}), "{.}.copy()", "", 1.0), (SIZED - {"str"}, "copy.deepcopy({})", "", 0.5)],
+    (frozenset({"list"}), "[list(row) for row in {}]", "list", 0.4),
     *[(frozenset({"dict"}), "dict({})", "", 0.3), (frozenset({"float"}), "math.ceil({})", "", 0.5)],
     *[(frozenset({"dict"}), f"{{.}}.{name}()", "generator", 0.7) for name in ("items", "values")],
     *[(frozenset({"NoneType"}), f"{{.}} or {empty}", "", 0.3) for empty in ("0", "[]", "{}", '""')],

@@ -124,6 +124,8 @@ def attribute(module: Module, node: ast.Attribute) -> Changes:
         ]
     elif not kinds & BUILTIN or "NoneType" in kinds:
         options += share(_siblings(scope, node, called), 0.8)
+    if node.attr == "seconds":
+        options.append(("total_seconds()", 2.0))
     for name, weight in options:
         if name != node.attr:
             yield Change(end - len(node.attr), end, name, weight)
