@@ -67,6 +67,7 @@ class RunSummary(Contract):
     status: Status
     verdict: Verdict | None
     blocked: bool
+    applied: bool
     started: datetime
     tokens: int
     seconds: float

@@ -1,26 +1,27 @@
 """The flow builder. The YAML is the one copy of the flow; the graph and the panel are views of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 
-from nicegui import events, ui
+from nicegui import ui
 from pydantic import JsonValue
 from starlette.requests import Request
 
 from fixsmith.api import flow_editing, flows
-from fixsmith.api.service import orders
 from fixsmith.api.service.access import Access
 from fixsmith.contracts.errors import BadInput
-from fixsmith.contracts.flows import FlowCard, NodeCard
-from fixsmith.contracts.run import RunResult
-from fixsmith.contracts.serving import Submission
-from fixsmith.dashboard.frame import Visit, frame
-from fixsmith.dashboard.parts import box, button, choice, faint, field, graph, graph_text, panel, words
+from fixsmith.contracts.flows import FlowCard, FlowProblem, NodeCard
+from fixsmith.dashboard.flow_dialogs import ask_inputs, pick_node
+from fixsmith.dashboard.frame import frame
+from fixsmith.dashboard.graph import Graph
+from fixsmith.dashboard.parts import Part, box, button, choice, complain, faint, panel, pill, tag, tell, words
 from fixsmith.dashboard.properties import step_panel
-from fixsmith.flows.definition import parse_flow
+from fixsmith.dashboard.visit import Visit
+from fixsmith.flows.definition import Flow, parse_flow
 
 STARTER = """name: my-flow
-description: Ranks the places that a report points at.
+description: Ranks the places in a report.
 inputs:
   report: {type: string}
 outputs:
@@ -29,148 +30,172 @@ steps:
   locate:
     uses: locate
 """
+SHOWN_PROBLEMS = 10
 _NEW = "(a new flow)"
 
 
-async def builder_page(request: Request, flow: str = "") -> None:
+async def builder_page(request: Request) -> None:
     with frame(request, "/flows") as visit:
+        name = visit.text("flow") or _NEW
 
-        def read(access: Access) -> tuple[list[str], str, list[NodeCard]]:
+        def read(access: Access) -> tuple[list[str], str]:
             folder = access.flow_folder(visit.repo)
-            names = [each.name for each in flows.list_flows(repo=folder)]
-            return (
-                names,
-                flows.find_flow(flow, repo=folder).text if flow in names else STARTER,
-                flows.list_nodes(),
-            )
+            names = dict.fromkeys(path.stem for _, path in flows.library(folder).paths())
+            return [*names], STARTER if name == _NEW else flows.find_flow(name, repo=folder).text
 
-        names, text, nodes = await visit.read(read)
-        await _Builder(visit, [*dict.fromkeys(names)], flow if flow in names else _NEW, text, nodes).check()
+        await _Builder(visit, name, *await visit.read(read)).check()
 
 
 class _Builder:
-    def __init__(self, visit: Visit, names: list[str], name: str, text: str, nodes: list[NodeCard]) -> None:
-        self._visit, self._nodes = visit, {node.name: node for node in nodes}
-        self._name, self._saved, self._own_text = name, text, text
+    def __init__(self, visit: Visit, name: str, names: list[str], text: str) -> None:
+        self._visit, self._name = visit, name
+        self._saved, self._own_text = text, ""
         self._step = ""
+        self._flow: Flow | None = None
         self._card: FlowCard | None = None
+        self._toolbar(names)
+        with box("panel banner").props("role=status") as self._banner:
+            self._problems = Part(_problems)
+        with box("split thirds"):
+            with panel("Graph") as head:
+                with head:
+                    button("Add a step", partial(pick_node, visit, self._add))
+                self._graph = Graph(self._choose)
+            with box("beside"), panel("Step") as head:
+                with head:
+                    button("Remove", lambda: self._edit(partial(flow_editing.remove_step, name=self._step)))
+                self._chooser = choice("Chosen step", [], None, on_change=lambda e: self._choose(e.value))
+                self._panel = box("stack")
+            with box("beside"), panel("YAML"), box("yaml"):
+                self._gutter = tag("pre", "").classes("gutter").props("aria-hidden=true")
+                self._editor = ui.textarea(value=text, on_change=self.check)
+                self._editor.props(
+                    'borderless dense autogrow debounce=250 spellcheck=false aria-label="YAML text"'
+                )
+
+    def _toolbar(self, names: list[str]) -> None:
+        visit = self._visit
+
+        def open_other() -> None:
+            if (name := self._opener.value) != self._name:
+                # The person may choose to stay, for the sake of unsaved changes.
+                self._opener.value = self._name
+                ui.navigate.to(visit.address("/flows", flow="" if name == _NEW else name))
+
         with box("line"):
-            opener = choice("Flow", [_NEW, *names], name)
-            opener.on_value_change(lambda: ui.navigate.to(visit.address("/flows", flow=opener.value)))
-            self._picker = choice("Add a node after the chosen step", [*self._nodes], None, with_input=True)
-            self._picker.on_value_change(self._add)
+            options = [*dict.fromkeys([_NEW, *names, self._name])]
+            self._opener = choice("Flow", options, self._name, on_change=open_other).style("max-width: 20rem")
+            self._unsaved = Part(_unsaved)
+            ui.space()
             if visit.may("admin"):
                 button("Save", visit.action(self._save, self._was_saved), main=True)
+            else:
+                faint("Only an admin may save a flow.")
             if visit.may("operator"):
-                button("Run", self._ask_inputs)
-        self._problems = box("panel").props("role=status")
-        with box("split thirds"):
-            with panel("Graph"):
-                self._graph = graph("flowchart TD", on_node_click=self._clicked)
-            with panel("Step"):
-                self._panel = box("stack")
-            with panel("YAML"):
-                self._editor = ui.textarea(value=text, on_change=self.check).classes("yaml")
-                self._editor.props('outlined autogrow debounce=300 spellcheck=false aria-label="YAML text"')
+                button("Run", self._run)
 
     @property
     def _text(self) -> str:
         return str(self._editor.value or "")
 
     async def check(self) -> None:
-        text = self._text
+        text, repo = self._text, self._visit.repo
+        self._gutter.text = "\n".join(str(line + 1) for line in range(text.count("\n") + 1))
+        self._unsaved.show(text != self._saved)
 
-        def show(result: flows.Validation) -> None:
+        def read(access: Access) -> tuple[flows.Validation, Flow | None]:
+            result = flows.validate_flow(text, repo=access.flow_folder(repo))
+            with suppress(BadInput):
+                return result, parse_flow(text)
+            return result, None
+
+        async def show(found: tuple[flows.Validation, Flow | None]) -> None:
+            result, flow = found
             if text != self._text:
                 return
-            self._card = result.card
-            with self._problems.clear():
-                if result.valid:
-                    ui.label("The flow is valid.").classes("good")
-                for problem in result.problems[:10]:
-                    words(f"Line {problem.line}: {problem.message}").classes("bad")
+            # While the text cannot be read, the last graph stays.
+            self._card, self._flow = result.card, flow or self._flow
+            self._banner.classes(replace=f"panel banner {'good' if result.valid else 'bad'}")
+            self._problems.show(result.problems)
             # Redrawing the panel after its own change would take the cursor out of its field.
-            self._draw(with_panel=text != self._own_text or not self._step)
+            is_own, self._own_text = text == self._own_text, ""
+            if flow:
+                await self._draw(flow, with_panel=not is_own)
 
-        repo = self._visit.repo
-        await self._visit.action(
-            lambda access: flows.validate_flow(text, repo=access.flow_folder(repo)), show
-        )()
+        await self._visit.action(read, show)()
 
-    def _draw(self, *, with_panel: bool) -> None:
-        # While the text cannot be read, the last graph stays.
-        with suppress(BadInput):
-            flow = parse_flow(self._text)
-            self._step = self._step if self._step in flow.steps else next(iter(flow.steps))
-            self._graph.content = graph_text(self._text, now=self._step)
-            if not with_panel:
-                return
-            with self._panel.clear():
-                with box("line"):
-                    choice(
-                        "Chosen step", [*flow.steps], self._step, on_change=lambda e: self._choose(e.value)
-                    )
-                    button(
-                        "Remove", lambda: self._edit(lambda text: flow_editing.remove_step(text, self._step))
-                    )
-                if node := self._nodes.get(flow.steps[self._step].uses):
-                    step_panel(flow, self._step, node, self._set)
-                else:
-                    faint("No node has that name.")
+    async def _draw(self, flow: Flow, *, with_panel: bool) -> None:
+        step = self._step = self._step if self._step in flow.steps else next(iter(flow.steps))
+        self._chooser.set_options([*flow.steps], value=step)
+        self._graph.show(flow, now=step)
 
-    def _choose(self, step: str) -> None:
-        self._step = step
-        self._draw(with_panel=True)
+        def fill(node: NodeCard | str) -> None:
+            if step == self._step:
+                with self._panel.clear():
+                    if isinstance(node, str):
+                        faint(node)
+                    else:
+                        step_panel(flow, step, node, partial(self._set, step))
 
-    def _clicked(self, event: events.MermaidNodeClickEventArguments) -> None:
-        with suppress(BadInput, ValueError, IndexError):
-            self._choose([*parse_flow(self._text).steps][int(event.node_id.removeprefix("s"))])
+        if with_panel:
+            await self._visit.action(lambda _: flows.list_nodes([flow.steps[step].uses])[0], fill, fill)()
+
+    async def _choose(self, step: str | None) -> None:
+        if self._flow and step and step != self._step:
+            self._step = step
+            await self._draw(self._flow, with_panel=True)
 
     def _edit(self, change: Callable[[str], str], *, own: bool = False) -> None:
         try:
             text = change(self._text)
         except BadInput as error:
-            ui.notify(str(error), type="negative", multi_line=True)
+            complain(str(error))
             return
         self._own_text = text if own else ""
         self._editor.value = text
 
-    def _set(self, path: tuple[str, ...], value: JsonValue) -> None:
-        self._edit(lambda text: flow_editing.set_value(text, self._step, path, value), own=True)
+    def _set(self, step: str, path: tuple[str, ...], value: JsonValue) -> None:
+        self._edit(lambda text: flow_editing.set_value(text, step, path, value), own=True)
 
-    def _add(self) -> None:
+    def _add(self, node: str) -> None:
         def add(text: str) -> str:
-            text, self._step = flow_editing.add_step(text, self._picker.value, self._step)
+            text, self._step = flow_editing.add_step(text, node, self._step)
             return text
 
-        if self._picker.value:
-            self._edit(add)
-            self._picker.value = None
+        self._edit(add)
 
     def _save(self, access: Access) -> tuple[str, str]:
         access.caller.require("admin")
-        text = self._text
-        return flow_editing.save_flow(text, repo=access.flow_folder(self._visit.repo)), text
+        text, folder = self._text, access.flow_folder(self._visit.repo)
+        opened = None if self._name == _NEW else self._saved
+        return flow_editing.save_flow(text, replacing=opened, repo=folder), text
 
     def _was_saved(self, saved: tuple[str, str]) -> None:
         self._name, self._saved = saved
+        self._opener.set_options([*dict.fromkeys([*self._opener.options, self._name])], value=self._name)
+        self._unsaved.show(self._text != self._saved)
         ui.navigate.history.replace(self._visit.address("/flows", flow=self._name))
-        ui.notify(f"Saved as {self._name}.", type="positive")
+        tell(f"Saved as {self._name}.")
 
-    def _ask_inputs(self) -> None:
-        card = self._card
-        if card is None or self._name == _NEW or self._text != self._saved:
-            ui.notify(
-                "Save the flow first." if card else "Put the flow's problems right first.", type="warning"
-            )
-            return
+    def _run(self) -> None:
+        if self._card is None:
+            complain("Put the flow's problems right first.")
+        elif self._name == _NEW or self._text != self._saved:
+            complain("Save the flow first.")
+        else:
+            ask_inputs(self._visit, self._name, self._card)
 
-        def start(access: Access) -> RunResult:
-            typed = {name: each.value for name, each in fields.items() if each.value}
-            inputs = flows.inputs_from_text(card, typed)
-            return orders.submit(access, Submission(flow=self._name, inputs=inputs, repo=self._visit.repo))
 
-        with ui.dialog(value=True), box("panel").style("width: 32rem"):
-            words(card.description or card.name)
-            fields = {name: field(name).props(remove="debounce") for name in card.input_schema["properties"]}
-            button("Start", self._visit.action(start, self._visit.open_run), main=True)
+def _problems(problems: Sequence[FlowProblem]) -> None:
+    if not problems:
+        words("The flow is valid.")
+    for problem in problems[:SHOWN_PROBLEMS]:
+        words(f"Line {problem.line}: {problem.message}")
+    if rest := problems[SHOWN_PROBLEMS:]:
+        faint(f"And {len(rest):,} more.")
+
+
+def _unsaved(is_so: bool) -> None:
+    ui.run_javascript(f"window.onbeforeunload = {'(event) => event.preventDefault()' if is_so else 'null'}")
+    if is_so:
+        pill("unsaved")

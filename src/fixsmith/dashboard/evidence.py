@@ -1,133 +1,135 @@
-"""What a run found and did: its diagnosis, patch, proof, attempts and transcript."""
+"""The evidence in a run: its patch, proof, attempts, costs and transcript."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 from nicegui import ui
 
-from fixsmith.api.review import review_of
-from fixsmith.api.service.access import Access
-from fixsmith.api.service.story import Story, code_of
-from fixsmith.api.transcripts import get_transcript
-from fixsmith.contracts.diagnosis import Diagnosis
-from fixsmith.contracts.places import Places
-from fixsmith.contracts.proof import Proof
-from fixsmith.contracts.run import RunResult
+from fixsmith.api.service.story import Stage
+from fixsmith.api.transcripts import export_transcript, get_transcript
+from fixsmith.contracts.proof import Counts, Proof
+from fixsmith.contracts.repair import Attempt
+from fixsmith.contracts.serving import StoredEvent
 from fixsmith.contracts.transcript import Record
-from fixsmith.dashboard.debate import show_debate
-from fixsmith.dashboard.findings import finding_line
-from fixsmith.dashboard.frame import Visit
-from fixsmith.dashboard.parts import box, button, code, diff, faint, panel, pill, table, words
-from fixsmith.flows.values import as_text
+from fixsmith.dashboard.parts import box, button, duration, faint, fold, meter, panel, pill, table, tag, words
+from fixsmith.dashboard.source import code, diff
+from fixsmith.dashboard.visit import Visit
+from fixsmith.proof.wording import count
 
 SHOWN = 50
-Diagnosed = tuple[Diagnosis, list[str]]
-"""With the code of each affected file."""
+SHOWN_RECORDS = 200
 
 
-def read_diagnosis(access: Access, result: RunResult) -> Diagnosed | None:
-    # A user's flow may give the name to other data.
-    with suppress(ValueError):
-        diagnosis = Diagnosis.model_validate(result.outputs.get("diagnosis"))
-        return diagnosis, [code_of(access, result.run, place) for place in diagnosis.affected_files]
-    return None
+def show_patch(patch: str, summary: str, source: str | None) -> None:
+    if patch:
+        with panel("Patch") as head:
+            with head:
+                faint(f"By {source}" if source else "")
+            if summary:
+                words(summary)
+            diff(patch)
 
 
-def show(visit: Visit, story: Story, diagnosed: Diagnosed | None) -> None:
-    result = story.result
-    if diagnosed:
-        _diagnosis(*diagnosed)
-    if result.patch:
-        with panel("Patch"):
-            faint(f"{result.summary} (by {result.source})" if result.source else result.summary)
-            diff(result.patch)
-    elif not diagnosed:
-        _places_or_outputs(result)
-    if result.proof:
-        _proof(result.proof)
-    if review := review_of(result):
-        with panel("Review"):
-            with box("line"):
-                pill(review.decision)
-                words(review.summary).classes("grow")
-            for finding in review.findings[:SHOWN]:
-                with box("entry"), box("line"):
-                    finding_line(finding)
-    for debate in story.debates:
-        with panel("Debate"):
-            show_debate(debate)
-    _attempts(story)
-    with panel("Steps"):
-        told = [event for event in story.events if event.kind != "node"][-SHOWN:]
-        for event in told:
-            words(event.text[:2000]).classes("doubt" if event.kind in ("warning", "veto") else "faint")
-        if not told:
-            faint("Waiting for a worker.")
-        _transcript(visit, result.run)
-
-
-def _diagnosis(diagnosis: Diagnosis, excerpts: list[str]) -> None:
-    with panel("Diagnosis"):
-        words(diagnosis.root_cause)
-        faint(f"Complexity {diagnosis.assessment.complexity}, risk {diagnosis.assessment.risk}")
-        for place, excerpt in zip(diagnosis.affected_files, excerpts, strict=True):
-            faint(f"{place.path}:{place.start_line}-{place.end_line} {place.reason}")
-            code(excerpt)
-        for change in diagnosis.proposed_changes:
-            words(f"{change.path}: {change.description}")
-
-
-def _places_or_outputs(result: RunResult) -> None:
-    with suppress(ValueError):
-        places = Places.model_validate(result.outputs.get("places"))
-        with panel("Where to look"):
-            rows = (
-                (f"{each.path}:{each.start}", each.name, "; ".join(each.reasons)) for each in places.functions
-            )
-            table(["Place", "Function", "Why"], [*rows] or [(each.path, "", "") for each in places.files])
+def show_proof(proof: Proof | None) -> None:
+    if proof is None:
         return
-    if result.outputs and not review_of(result):
-        with panel("Outputs"):
-            for name, value in result.outputs.items():
-                faint(name)
-                code(as_text(value)[:20_000])
-
-
-def _proof(proof: Proof) -> None:
-    def tests() -> Iterator[tuple[str, str, str]]:
-        yield from ((name, "passed", "fails") for name in proof.broken)
-        for name in proof.fixed:
-            yield f"{name} (from the patch)" if name in proof.added_tests else name, "failed", "passes"
-        yield from ((name, "failed", "fails") for name in proof.still_failing)
-        yield from ((name, "flaky", "flaky") for name in proof.flaky)
-
-    totals = (f"{each.passed:,} passed, {each.failed:,} failed" for each in (proof.before, proof.after))
-    with panel("Proof"):
-        table(["Test", "Before", "After"], [*[*tests()][:SHOWN], ("All tests", *totals)])
+    tests = [*_tests(proof)]
+    rows = [(partial(tag, "code", name), partial(pill, old), partial(pill, new)) for name, old, new in tests]
+    more = [(f"And {len(tests) - SHOWN:,} more", "", "")] if tests[SHOWN:] else []
+    with panel("Proof") as head:
+        with head:
+            pill(proof.verdict)
+        totals = "All tests", _totals(proof.before), _totals(proof.after)
+        table(["Test", "Before", "After"], [*rows[:SHOWN], *more, totals])
+        for case in proof.failures:
+            with fold(f"How {case.id} fails"):
+                code(case.output or case.message or case.outcome)
+        for check in proof.checks:
+            if not check.passed or check.problem:
+                words(f"{check.name}: {check.problem or check.summary}").classes("bad")
+            if check.errors:
+                code("\n".join(f"{each.path}:{each.line}: {each.message}" for each in check.errors))
         scope = "exit status only" if proof.coarse else proof.scope
-        faint(f"{proof.command} ({scope}), isolated by {proof.isolation}")
-        faint(" · ".join(f"{check.name}: {check.problem or check.summary}" for check in proof.checks))
+        with box(""):
+            faint(f"Ran {proof.command} ({scope}), isolated by {proof.isolation}.")
+            faint(
+                *(f"{each.name}: {each.summary}" for each in proof.checks if each.passed and not each.problem)
+            )
+            if strength := proof.strength:
+                faint(f"The tests caught {strength.caught} of {count(strength.mutations, 'planted fault')}.")
 
 
-def _attempts(story: Story) -> None:
-    if not story.attempts:
+def _tests(proof: Proof) -> Iterator[tuple[str, str, str]]:
+    yield from ((name, "passed", "fails") for name in proof.broken)
+    for name in proof.fixed:
+        yield f"{name} (from the patch)" if name in proof.added_tests else name, "failed", "passes"
+    yield from ((name, "failed", "fails") for name in proof.still_failing)
+    yield from ((name, "flaky", "flaky") for name in proof.flaky)
+
+
+def _totals(counts: Counts) -> str:
+    shown = ((name, number) for name, number in counts if number or name != "skipped")
+    return ", ".join(f"{number:,}\N{NO-BREAK SPACE}{name}" for name, number in shown)
+
+
+def show_attempts(attempts: Sequence[Attempt]) -> None:
+    if not attempts:
         return
     with panel("Attempts that did not work"):
-        for number, attempt in enumerate(story.attempts[-SHOWN:], 1):
-            problem = attempt.errors[-1].strip().partition("\n")[0][:120] if attempt.errors else "no result"
-            with ui.expansion(f"{number}. By {attempt.source}: {problem}").props("dense"):
+        for number, attempt in [*enumerate(attempts, 1)][-SHOWN:]:
+            problem = attempt.errors[0].strip().partition("\n")[0][:120] if attempt.errors else "no result"
+            with fold(f"{number}. By {attempt.source}: {problem}"):
                 if attempt.patch:
                     diff(attempt.patch)
-                code("\n\n".join(attempt.errors)[:8000])
+                code("\n\n".join(attempt.errors) or "It gave no output.")
 
 
-def _transcript(visit: Visit, run: str) -> None:
-    def shown(records: list[Record]) -> None:
+def show_stages(stages: Sequence[Stage]) -> None:
+    if not stages:
+        return
+    longest = max(stage.seconds for stage in stages) or 1
+    rows = (
+        (
+            stage.step + (f" ({stage.visits} times)" if stage.visits > 1 else ""),
+            partial(meter, stage.seconds / longest, duration(stage.seconds)),
+            stage.tokens,
+        )
+        for stage in stages
+    )
+    with panel("Time and tokens"):
+        table(["Step", "Time", "Tokens"], rows)
+
+
+def show_log(events: Sequence[StoredEvent]) -> None:
+    if not events:
+        return
+    with panel("What happened"), box("log"):
+        if events[SHOWN:]:
+            faint(f"The transcript has {count(len(events) - SHOWN, 'earlier step')}.")
+        for event in events[-SHOWN:]:
+            words(event.text[:2000]).classes({"warning": "doubt", "veto": "bad"}.get(event.kind, ""))
+
+
+def transcript(visit: Visit, run: str) -> None:
+    """Read when it is asked for, since it holds every prompt."""
+
+    def draw(records: list[Record]) -> None:
+        reader.text = "Read again"
         with holder.clear():
-            for record in records:
-                title = f"{record.time.astimezone():%H:%M:%S} {record.kind} {record.agent}"
-                with ui.expansion(title).props("dense"):
+            if records[SHOWN_RECORDS:]:
+                faint(f"These are the last {SHOWN_RECORDS}. The download has all {len(records):,}.")
+            for record in records[-SHOWN_RECORDS:]:
+                start = " ".join(record.text[:400].split())[:90]
+                with fold(f"{record.time.astimezone():%H:%M:%S} {record.agent} {record.kind}: {start}"):
                     code(record.text)
 
-    with box("stack") as holder, box("line"):
-        button("Show the transcript", visit.action(lambda access: get_transcript(access.run(run).run), shown))
+    download = visit.action(
+        lambda access: export_transcript(access.run(run).run),
+        lambda text: ui.download.content(text, f"{run}.md", "text/markdown"),
+    )
+    with panel("Transcript") as head:
+        with head:
+            reader = button("Read", visit.action(lambda access: get_transcript(access.run(run).run), draw))
+            button("Download", download)
+        with box("log") as holder:
+            faint("The request, each prompt and reply, and the ending.")

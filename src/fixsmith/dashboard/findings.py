@@ -1,16 +1,20 @@
-"""Findings, filtered by the page's address."""
+"""Findings: filtered, changed and exported."""
 
-from typing import Any, get_args
+from typing import get_args
 
 from nicegui import ui
 from starlette.requests import Request
 
 from fixsmith.api.exports import Format, export_findings
-from fixsmith.api.service import records
+from fixsmith.api.service import orders, records
 from fixsmith.api.service.access import Access
 from fixsmith.contracts.review import GRAVEST_FIRST, Finding, FindingFilter, FindingPage, State
-from fixsmith.dashboard.frame import Visit, frame
-from fixsmith.dashboard.parts import box, button, choice, code, faint, field, panel, pill, words
+from fixsmith.contracts.serving import Submission
+from fixsmith.dashboard.frame import frame
+from fixsmith.dashboard.listing import Filters, Listing
+from fixsmith.dashboard.parts import box, button, complain, empty, faint, panel, pill, tell, words
+from fixsmith.dashboard.source import code
+from fixsmith.dashboard.visit import Visit
 from fixsmith.proof.wording import count
 
 SHOWN = 25
@@ -18,96 +22,108 @@ STATES: tuple[State, ...] = get_args(State)
 
 
 def finding_line(finding: Finding) -> None:
-    pill("critical" if finding.critical else finding.severity)
     with box("grow"):
-        words(finding.summary)
-        faint(" · ".join(filter(None, [finding.location, finding.category, ", ".join(finding.agents)])))
+        with box("line top"):
+            pill("critical" if finding.critical else finding.severity)
+            words(finding.summary).classes("lead subject")
+        faint(finding.location, finding.category, f"by {', '.join(finding.agents)}")
+
+
+def finding_details(finding: Finding) -> None:
+    if finding.evidence:
+        code(finding.evidence)
+    if finding.fix:
+        faint(f"Fix: {finding.fix}")
+
+
+def fix_button(visit: Visit, finding: Finding) -> None:
+    if visit.may("operator"):
+        report = f"{finding}\n\n{finding.evidence}\n\n{finding.fix}"
+        submission = Submission(inputs={"report": report}, repo=visit.repo)
+        button("Fix", visit.action(lambda access: orders.submit(access, submission), visit.open_run))
 
 
 async def findings_page(request: Request) -> None:
     with frame(request, "/findings") as visit:
-        view = _Findings(visit)
-        await view.load()
+        await _Findings(visit).listing.load()
 
 
 class _Findings:
     def __init__(self, visit: Visit) -> None:
-        self._visit, given = visit, visit.request.query_params
-        self._offset = int(skip) if (skip := given.get("skip", "")[:9]).isdecimal() else 0
-        self._filters: dict[str, Any] = {}
-        with box("line"):
-            for name, known in (("severity", GRAVEST_FIRST), ("state", STATES)):
-                chosen = [each for each in known if each in given.getlist(name)]
-                self._filters[name] = choice(name.capitalize(), [*known], chosen, multiple=True)
-            for name in ("agent", "location", "text"):
-                self._filters[name] = field(name.capitalize(), given.get(name, "")[:500])
-        for element in self._filters.values():
-            element.on_value_change(lambda: self._turn(0))
-        self._list = box("stack")
+        self._visit = visit
+        self.listing = Listing(visit, self._read, self._draw)
+        self.listing.by_choice("severity", "Severity", GRAVEST_FIRST, several=True)
+        self.listing.by_choice("state", "State", STATES, several=True)
+        for name in ("agent", "location", "text"):
+            self.listing.by_text(name, name.capitalize())
 
-    def _wanted(self) -> FindingFilter:
-        values = {name: element.value or "" for name, element in self._filters.items()}
-        return FindingFilter(
-            severities=tuple(values.pop("severity")), states=tuple(values.pop("state")), **values
+    def _read(self, access: Access, filters: Filters, start: float, limit: int | None = SHOWN) -> FindingPage:
+        parts = dict(filters)
+        wanted = FindingFilter(
+            severities=tuple(parts.pop("severity")), states=tuple(parts.pop("state")), **parts
         )
+        return records.list_findings(access, wanted, repo=self._visit.repo, limit=limit, offset=int(start))
 
-    async def _turn(self, offset: int) -> None:
-        self._offset = offset
-        values = {name: element.value for name, element in self._filters.items()}
-        ui.navigate.history.replace(self._visit.address("/findings", skip=offset, **values))
-        await self.load()
-
-    async def load(self) -> None:
-        wanted, offset = self._wanted(), self._offset
-
-        def read(access: Access) -> FindingPage:
-            return records.list_findings(access, wanted, repo=self._visit.repo, limit=SHOWN, offset=offset)
-
-        # An answer to an older filter may come after a newer one.
-        await self._visit.action(read, lambda page: wanted == self._wanted() and self._draw(page))()
-
-    def _draw(self, page: FindingPage) -> bool:
-        with self._list.clear(), panel(count(page.total, "finding")):
-            if not page.findings:
-                plain = self._wanted() == FindingFilter()
-                faint("None yet. They come from: fixsmith review" if plain else "None meets these filters.")
-                return True
-            with box("line"):
-                faint("Export all of them as")
-                for format in get_args(Format):
-                    self._export(format)
+    def _draw(self, page: FindingPage) -> None:
+        end = page.offset + len(page.findings)
+        with panel(count(page.total, "finding")) as head:
+            if page.findings:
+                with head, box("line"):
+                    faint(
+                        f"{page.offset + 1:,} to {end:,} shown. Export all as"
+                        if page.total > SHOWN
+                        else "Export as"
+                    )
+                    with box("line"):
+                        for format in get_args(Format):
+                            self._export(format)
+            elif page.offset or any(self.listing.filters.values()):
+                empty("None here. Loosen a filter, or show them all.")
+                ui.link("Show all findings", self._visit.address("/findings")).classes("text-center")
+            else:
+                empty("None yet. They come from a review of a patch:", "fixsmith review")
             for finding in page.findings:
                 self._entry(finding)
-            with box("line"):
-                if page.offset:
-                    button("Previous", lambda: self._turn(max(0, page.offset - SHOWN)))
-                if page.offset + SHOWN < page.total:
-                    button("Next", lambda: self._turn(page.offset + SHOWN))
-        return True
+            self.listing.pager(
+                Previous=max(0, page.offset - SHOWN) if page.offset and page.findings else None,
+                Next=end if end < page.total else None,
+            )
 
     def _export(self, format: Format) -> None:
         def write(access: Access) -> str:
-            found = records.list_findings(access, self._wanted(), repo=self._visit.repo, limit=None)
-            return export_findings(found.findings, format)
+            return export_findings(self._read(access, self.listing.filters, 0, None).findings, format)
 
         name = f"findings.{'md' if format == 'markdown' else format}"
         label = "Markdown" if format == "markdown" else format.upper()
         button(label, self._visit.action(write, lambda text: ui.download.content(text, name)))
 
     def _entry(self, finding: Finding) -> None:
-        visit = self._visit
         with box("entry"):
-            with box("line"):
+            with box("line top"):
                 finding_line(finding)
-                state = ui.select([*STATES], value=finding.state).props(
-                    'dense outlined aria-label="Its state"'
-                )
-                state.set_enabled(visit.may("operator"))
-                change = visit.action(
-                    lambda access: records.set_finding_state(access, [finding.id], state.value)
-                )
-                state.on_value_change(change)
-            if finding.evidence:
-                code(finding.evidence[:1000])
-            if finding.fix:
-                faint(f"Fix: {finding.fix}")
+                with box("line"):
+                    if self._visit.may("operator"):
+                        self._state(finding)
+                    else:
+                        pill(finding.state)
+                    fix_button(self._visit, finding)
+            finding_details(finding)
+
+    def _state(self, finding: Finding) -> None:
+        stored = finding.state
+
+        def changed(found: list[Finding]) -> None:
+            nonlocal stored
+            stored = found[0].state
+            tell(f"Marked as {stored}.")
+
+        def refused(problem: str) -> None:
+            picker.value = stored
+            complain(problem)
+
+        change = self._visit.action(
+            lambda access: records.set_finding_state(access, [finding.id], picker.value), changed, refused
+        )
+        picker = ui.select([*STATES], value=stored).classes("small")
+        picker.props('dense outlined options-dense aria-label="Its state"')
+        picker.on_value_change(lambda: change() if picker.value != stored else None)

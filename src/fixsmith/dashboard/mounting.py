@@ -2,6 +2,7 @@
 
 from fastapi import FastAPI
 from nicegui import ui
+from starlette.middleware.gzip import GZipMiddleware
 from starlette.routing import Match, Mount
 from starlette.types import Scope
 
@@ -9,6 +10,7 @@ from fixsmith.dashboard.agents import agents_page
 from fixsmith.dashboard.builder import builder_page
 from fixsmith.dashboard.debate import debate_page
 from fixsmith.dashboard.findings import findings_page
+from fixsmith.dashboard.frame import missing_page
 from fixsmith.dashboard.inbox import inbox_page
 from fixsmith.dashboard.learning import learning_page
 from fixsmith.dashboard.run import run_page
@@ -34,6 +36,7 @@ def mount_dashboard(app: FastAPI) -> None:
         "/flows": builder_page,
         "/learning": learning_page,
         "/agents": agents_page,
+        "/{unknown}": missing_page,
     }
     for path, page in pages.items():
         ui.page(path, response_timeout=PAGE_SECONDS)(page)  # type: ignore[arg-type]
@@ -47,6 +50,8 @@ def mount_dashboard(app: FastAPI) -> None:
         binding_refresh_interval=None,
         reconnect_timeout=30,
         show_welcome_message=False,
+        # Scripts are compressed anew for each browser, and the highest level takes longer than it saves.
+        gzip_middleware_factory=lambda inner: GZipMiddleware(inner, compresslevel=1),
     )
     mounted = app.router.routes.pop()
     assert isinstance(mounted, Mount)

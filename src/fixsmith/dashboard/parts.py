@@ -1,57 +1,111 @@
-"""Small pieces that pages share."""
+"""Small pieces that pages share. Each shows what it is given as text."""
 
-import html
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Any
+from typing import Any, Generic, ParamSpec
 
 from nicegui import ui
+from nicegui.elements.mixins.text_element import TextElement
 
-from fixsmith.api.flows import flow_graph
-from fixsmith.flows.definition import parse_flow
-
-MAX_CODE_LINES = 3000
+Shown = ParamSpec("Shown")
+Cell = str | int | Callable[[], object]
+"""A text, a number, or a function that draws."""
+DOUBLE_CLICK_SECONDS = 0.6
 _TONES = {
-    "good": "proven done agreed approve approved fixed passed public published active APPROVE",
-    "bad": "rejected blocked high critical crash vetoed object refused environment_failed bad_input BLOCK",
-    "doubt": "unproven inconclusive medium bug waiting_for_approval out_of_budget undecided "
-    "APPROVE_WITH_NOTES",
+    "good": "proven done agreed approve approved fixed passed passes public published applied active saved",
+    "bad": "rejected blocked block high critical crash veto vetoed object refused failed fails partial "
+    "not_undone environment_failed bad_input",
+    "doubt": "unproven inconclusive medium bug waiting_for_approval out_of_budget interrupted undecided "
+    "approve_with_notes flaky rolled_back unsaved",
     "busy": "queued running",
 }
-_DIFF_LINES = {"diff ": "file", "+++": "file", "---": "file", "@@": "hunk", "+": "added", "-": "removed"}
-_CHART_INK = {"color": "#7d8799"}
+_TONE_OF = {state: tone for tone, states in _TONES.items() for state in states.split()}
 
 
-def heading(text: str, level: int = 2) -> None:
-    with ui.element(f"h{level}"):
-        ui.label(text)
+class Part(Generic[Shown]):
+    """A place that is drawn again only when its content changes, so that focus and open folds stay."""
+
+    def __init__(self, draw: Callable[Shown, object]) -> None:
+        self._draw, self._holder = draw, box("part")
+        self._shown: object = None
+
+    def show(self, *args: Shown.args, **kwargs: Shown.kwargs) -> None:
+        if (args, kwargs) != self._shown:
+            self._shown = args, kwargs
+            with self._holder.clear():
+                self._draw(*args, **kwargs)
 
 
-@contextmanager
-def panel(title: str) -> Iterator[None]:
-    with ui.element("section").classes("panel") as section:
-        section.props["aria-label"] = title
-        heading(title)
-        yield
+def tag(name: str, text: str) -> TextElement:
+    return TextElement(tag=name, text=text)
 
 
 def box(kind: str) -> ui.element:
-    """`line`, `entry`, `stack` or `split`, as in style.css."""
+    """`line`, `entry`, `stack`, `split` and the like, as in style.css."""
     return ui.element().classes(kind)
+
+
+def heading(text: str, level: int = 2) -> ui.element:
+    return tag(f"h{level}", text)
+
+
+@contextmanager
+def panel(title: str) -> Iterator[ui.element]:
+    """Gives the line of its heading, which has room for more."""
+    with ui.element("section").classes("panel") as section:
+        section.props["aria-label"] = title
+        with box("line") as head:
+            heading(title).classes("lead")
+        yield head
+
+
+def fold(title: str, on_open: Callable[[], object] | None = None) -> ui.element:
+    """`on_open` is called the first time, to fill it."""
+    with ui.element("details") as details:
+        tag("summary", title)
+    return details.on("toggle.once", on_open, []) if on_open else details
+
+
+@contextmanager
+def dialog(title: str) -> Iterator[ui.dialog]:
+    # Quasar lets the pointer reach only a `div`.
+    with ui.dialog(value=True) as window, box("sheet"), panel(title) as head:
+        window.props["aria-label"] = title
+        window.on("hide", window.delete)
+        with head:
+            button("Close", window.close)
+        yield window
 
 
 def words(text: str) -> ui.label:
     return ui.label(text).classes("words")
 
 
-def faint(text: str) -> ui.label:
-    return ui.label(text).classes("faint")
+def faint(*texts: str) -> ui.label:
+    return ui.label(" · ".join(filter(None, texts))).classes("faint")
+
+
+def empty(text: str, command: str = "") -> None:
+    """Says why there is nothing, and what to do about it."""
+    with box("empty"):
+        faint(text)
+        if command:
+            tag("code", command)
+
+
+def tone_of(state: str) -> str:
+    return _TONE_OF.get(state.lower(), "")
 
 
 def pill(state: str) -> None:
-    tone = next((tone for tone, states in _TONES.items() if state in states.split()), "")
-    ui.label(state.replace("_", " ").lower()).classes(f"pill {tone}")
+    ui.label(state.replace("_", " ").lower()).classes(f"pill {tone_of(state)}")
+
+
+def meter(share: float, text: str, tone: str = "busy") -> None:
+    with box("measure"):
+        box(f"meter {tone}").style(f"--share: {min(1, max(0, share)):.1%}")
+        tag("span", text)
 
 
 def state_of(run: Any) -> str:
@@ -65,10 +119,33 @@ def when(time: datetime) -> str:
     return f"{time.astimezone():%Y-%m-%d %H:%M}"
 
 
-def button(text: str, handler: Callable[..., Any], *, main: bool = False) -> ui.button:
-    if main:
-        return ui.button(text, on_click=handler).props("no-caps unelevated")
-    return ui.button(text, on_click=handler, color=None).props("no-caps flat dense").classes("busy")
+def duration(seconds: float) -> str:
+    return f"{seconds:.1f}\N{NO-BREAK SPACE}s"
+
+
+def tell(text: str) -> None:
+    ui.notify(text, multi_line=len(text) > 80)
+
+
+def complain(text: str) -> None:
+    ui.notify(text, type="negative", multi_line=True, close_button="Close", timeout=15_000)
+
+
+def button(text: str, handler: Callable[[], Any] | None = None, *, main: bool = False) -> ui.button:
+    """It shows that it is at work, and a double click presses it once."""
+    element = ui.button(text, color="primary" if main else None).props("no-caps unelevated :ripple=false")
+
+    async def press() -> None:
+        if handler and hasattr(work := handler(), "__await__"):
+            element.props("loading")
+            try:
+                await work
+            finally:
+                if not element.is_deleted:
+                    element.props(remove="loading")
+
+    element.on("click", press, [], throttle=DOUBLE_CLICK_SECONDS, trailing_events=False)
+    return element.classes("action" if main else "action plain")
 
 
 def field(label: str, value: str = "", **more: Any) -> ui.input:
@@ -76,63 +153,21 @@ def field(label: str, value: str = "", **more: Any) -> ui.input:
 
 
 def choice(label: str, options: Any, value: Any, **more: Any) -> ui.select:
-    return ui.select(options, label=label, value=value, **more).props("dense outlined").classes("grow")
+    element = ui.select(options, label=label, value=value, **more)
+    return element.props("dense outlined options-dense").classes("grow")
 
 
-def code(text: str) -> None:
-    ui.label(text).classes("code").props("tabindex=0")
-
-
-def diff(patch: str) -> None:
-    lines = [line for line in patch.splitlines() if not line.startswith(("index ", "diff --git"))]
-    kinds = (
-        next((kind for start, kind in _DIFF_LINES.items() if line.startswith(start)), "") for line in lines
-    )
-    rows = (
-        f'<div class="row {kind}">{html.escape(line) or " "}</div>'
-        for line, kind in zip(lines, kinds, strict=True)
-    )
-    ui.html("".join([*rows][:MAX_CODE_LINES]), sanitize=False).classes("code").props("tabindex=0")
-    if len(lines) > MAX_CODE_LINES:
-        faint(f"{len(lines) - MAX_CODE_LINES:,} more lines are in the download.")
-
-
-def table(titles: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    columns = [
-        {"name": f"c{n}", "field": f"c{n}", "label": each, "align": "left"} for n, each in enumerate(titles)
-    ]
-    cells = [{"id": at} | {f"c{n}": str(cell) for n, cell in enumerate(row)} for at, row in enumerate(rows)]
-    ui.table(columns=columns, rows=cells).props("flat dense hide-bottom")
-
-
-def lines_chart(label: str, steps: Sequence[str], series: Mapping[str, Sequence[float | None]]) -> None:
-    axis = {"axisLabel": _CHART_INK, "splitLine": {"lineStyle": {"color": "#7d879933"}}}
-    options = {
-        "animation": False,
-        "backgroundColor": "transparent",
-        "grid": {"left": 44, "right": 16, "top": 16, "bottom": 64},
-        "legend": {"type": "scroll", "bottom": 0, "textStyle": _CHART_INK},
-        # Drawn on the canvas, so that no name is ever read as HTML.
-        "tooltip": {"trigger": "axis", "renderMode": "richText"},
-        "xAxis": {"type": "category", "data": [*steps], **axis},
-        "yAxis": {"type": "value", "scale": True, **axis},
-        "series": [
-            {"type": "line", "name": name, "data": [*values], "connectNulls": True}
-            for name, values in series.items()
-        ],
-    }
-    ui.echart(options).props("role=img").props["aria-label"] = label
-
-
-def graph_text(flow: str, done: Iterable[str] = (), now: str = "") -> str:
-    ids = {name: f"s{number}" for number, name in enumerate(parse_flow(flow).steps)}
-    marks = dict.fromkeys(done, "done") | {now: "now"}
-    return flow_graph(flow) + "".join(
-        f"    class {ids[name]} {marks[name]}\n" for name in marks if name in ids
-    )
-
-
-def graph(text: str, **more: Any) -> ui.mermaid:
-    layout = {"nodeSpacing": 24, "rankSpacing": 22, "padding": 8}
-    config = {"securityLevel": "strict", "theme": "neutral", "flowchart": layout, "fontSize": 13}
-    return ui.mermaid(text, config, **more).classes("graph").props('role=img aria-label="The flow"')
+def table(titles: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
+    with box("sideways"), ui.element("table"):
+        with ui.element("thead"), ui.element("tr"):
+            for title in titles:
+                tag("th", title)
+        with ui.element("tbody"):
+            for row in rows:
+                with ui.element("tr"):
+                    for cell in row:
+                        if callable(cell):
+                            with ui.element("td"):
+                                cell()
+                        else:
+                            tag("td", cell if isinstance(cell, str) else f"{cell:,}")

@@ -4,14 +4,15 @@ import json
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from nicegui import ui
 
 from fixsmith.contracts.flows import NodeCard, Schema
-from fixsmith.dashboard.parts import box, choice, faint, field
+from fixsmith.dashboard.parts import box, choice, faint, field, fold
 from fixsmith.flows.definition import END, Flow, Step
 
+Field = TypeVar("Field", bound=ui.element)
 Setter = Callable[[tuple[str, ...], Any], None]
 
 
@@ -25,15 +26,28 @@ def step_panel(flow: Flow, name: str, node: NodeCard, set_value: Setter) -> None
     def inputs(names: Iterable[str]) -> None:
         for each in names:
             label = f"{each} *" if each in required else each
-            element = _input(label, schemas[each], step.given.get(each), partial(set_value, ("with", each)))
-            if hint := str(schemas[each].get("description", "")).partition("\n")[0]:
-                element.tooltip(hint)
+            changed = partial(set_value, ("with", each))
+            hinted(_input(label, schemas[each], step.given.get(each), changed), schemas[each])
 
     inputs(each for each in schemas if each not in usual)
     _edges(flow, step, node, set_value)
+    visits = _input("Most visits", {"type": "integer"}, step.max_visits, partial(set_value, ("max_visits",)))
+    hinted(visits, {"description": "A loop needs this on one of its steps."})
     if usual:
-        with ui.expansion("Inputs taken from variables of the same name").props("dense"), box("stack"):
+        with fold("Inputs taken from variables"), box("stack"):
             inputs(usual)
+    if made := node.output_schema.get("properties"):
+        faint(f"It sets {', '.join(step.save.get(each, each) for each in made)}.")
+
+
+def hinted(element: Field, schema: Schema) -> Field:
+    """Writes the description and the default below a field."""
+    hints = [str(schema.get("description", "")).partition("\n")[0]]
+    if schema.get("default") not in (None, "", [], {}):
+        hints.append(f"Default: {json.dumps(schema['default'], ensure_ascii=False)[:80]}")
+    if hint := " ".join(hints).strip():
+        element.props("hide-bottom-space").props["hint"] = hint
+    return element
 
 
 def _edges(flow: Flow, step: Step, node: NodeCard, set_value: Setter) -> None:
@@ -74,7 +88,8 @@ def _input(label: str, schema: Schema, value: Any, changed: Callable[..., None])
                 return json.loads(text, parse_constant=str)
         return text or None
 
-    shown = "" if value is None else value if isinstance(value, str) else json.dumps(value)
-    default = json.dumps(schema["default"]) if schema.get("default") not in (None, "") else None
-    text = field(label, shown, placeholder=default).props("autogrow" if is_text else "")
+    shown = (
+        "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    )
+    text = field(label, shown).props("autogrow" if is_text else "")
     return text.on_value_change(lambda event: changed(typed(event.value or "")))

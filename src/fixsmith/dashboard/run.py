@@ -1,150 +1,169 @@
-"""One run: where it stands, and what can be done with it."""
+"""One run, followed live."""
 
-from typing import get_args
+from collections.abc import Sequence
+from contextlib import suppress
 
 from nicegui import ui
 from starlette.requests import Request
 
-from fixsmith.api.drafts import draft
-from fixsmith.api.service import orders, story
+from fixsmith.api.runs import readable_patch
 from fixsmith.api.service.access import Access
-from fixsmith.api.service.story import Story
+from fixsmith.api.service.story import Story, story_of
+from fixsmith.contracts.debate import Debate
 from fixsmith.contracts.errors import FixsmithError
 from fixsmith.contracts.run import ACTIVE, RunResult
-from fixsmith.contracts.serving import Budget
 from fixsmith.contracts.transcript import Mark
-from fixsmith.dashboard import evidence
-from fixsmith.dashboard.frame import Visit, frame
+from fixsmith.dashboard import evidence, outputs, run_actions
+from fixsmith.dashboard.debate import show_debate
+from fixsmith.dashboard.frame import frame
+from fixsmith.dashboard.graph import Graph
 from fixsmith.dashboard.parts import (
+    Part,
     box,
-    button,
+    duration,
     faint,
-    graph,
-    graph_text,
+    fold,
     heading,
     panel,
     pill,
     state_of,
-    table,
+    tone_of,
     when,
     words,
 )
+from fixsmith.dashboard.source import code
+from fixsmith.dashboard.visit import Visit
+from fixsmith.flows.definition import parse_flow
 from fixsmith.proof.wording import count
 
-POLL_SECONDS = 0.5
+BUSY_SECONDS = 0.5
+IDLE_SECONDS = 3
+LONGEST_TITLE = 140
 
 
 async def run_page(request: Request, run: str) -> None:
     with frame(request, "/runs", titled=False) as visit:
-        view = _RunView(visit, await visit.read(lambda access: story.story_of(access, run)))
-        await view.draw()
-        ui.timer(POLL_SECONDS, view.follow)
+        told = await visit.read(lambda access: story_of(access, run))
+        visit.repo = next(name for name, place in visit.repositories.items() if place == told.result.repo)
+        await _RunView(visit, told).draw(told)
 
 
 class _RunView:
     def __init__(self, visit: Visit, told: Story) -> None:
-        self._visit, self._story, self._run = visit, told, told.result.run
+        self._visit, self._run, self._flow = visit, told.result.run, parse_flow(told.flow)
         self._seen: object = None
-        self._top = box("stack")
+        self._asked = 0
+        self._header = Part(_header)
+        with box("panel banner") as self._banner:
+            with box("status").props("role=status"):
+                self._status = Part(_status)
+            with box("line buttons"):
+                self._actions = Part(self._draw_actions)
         with box("split"):
-            self._main = box("stack")
             with box("stack"):
-                with panel("Flow"):
-                    self._graph = graph(self._lit())
-                self._side = box("stack")
+                if told.asked != _title(told) and told.asked:
+                    with box("panel"), fold("The whole request"):
+                        code(told.asked)
+                self._groundwork = Part(outputs.show_groundwork)
+                self._patch, self._proof = Part(evidence.show_patch), Part(evidence.show_proof)
+                self._rest, self._debates = Part(outputs.show_rest), Part(self._draw_debates)
+                self._attempts, self._stages = Part(evidence.show_attempts), Part(evidence.show_stages)
+                self._log = Part(evidence.show_log)
+                evidence.transcript(visit, self._run)
+            with box("stack"), panel("Flow"):
+                self._graph = Graph()
+        self._timer = visit.every(BUSY_SECONDS, self._follow)
 
-    async def follow(self) -> None:
-        try:
-            now = await self._visit.read(lambda access: access.service.store.progress([self._run]))
-            if now != self._seen:
-                self._seen = now
-                await self.refresh()
-        except FixsmithError:
-            ui.navigate.reload()
+    async def _follow(self) -> None:
+        now = await self._visit.read(lambda access: access.service.store.progress([self._run]))
+        if now != self._seen:
+            self._seen = now
+            await self._refresh()
 
-    async def refresh(self, _: object = None) -> None:
-        told = await self._visit.read(lambda access: story.story_of(access, self._run))
-        if told != self._story:
-            self._story = told
-            await self.draw()
+    async def _refresh(self, _: object = None) -> None:
+        await self.draw(None)
 
-    async def draw(self) -> None:
-        told, result = self._story, self._story.result
-        diagnosed = await self._visit.read(lambda access: evidence.read_diagnosis(access, result))
-        self._graph.content = self._lit()
-        with self._top.clear():
-            self._header(result)
-        with self._main.clear():
-            evidence.show(self._visit, told, diagnosed)
-        with self._side.clear():
-            if told.stages:
-                with panel("By stage"):
-                    rows = ((s.step, s.visits, f"{s.seconds:.1f} s", f"{s.tokens:,}") for s in told.stages)
-                    table(["Step", "Visits", "Time", "Tokens"], rows)
+    async def draw(self, known: Story | None) -> None:
+        def read(access: Access) -> tuple[Story, list[str], str]:
+            told = known or story_of(access, self._run)
+            return told, outputs.diagnosed_code(access, told.result), _readable(told.result)
 
-    def _lit(self) -> str:
-        told = self._story
+        asked = self._asked = self._asked + 1
+        told, excerpts, patch = await self._visit.read(read)
+        if asked != self._asked:
+            return
+        result, said = told.result, [event for event in told.events if event.kind != "node"]
+        self._timer.interval = BUSY_SECONDS if result.status in ACTIVE else IDLE_SECONDS
+        ui.page_title(f"{_title(told)} · Fixsmith")
+        self._header.show(_title(told), result, told.mark)
+        self._banner.classes(replace=f"panel banner {tone_of(state_of(result))}")
+        self._status.show(_standing(result, said[-1].text if said else ""), result.status in ACTIVE)
+        self._actions.show(result, told.mark)
+        self._groundwork.show(result, excerpts)
+        self._patch.show(patch, result.summary, result.source)
+        self._proof.show(result.proof)
+        self._rest.show(result)
+        self._debates.show(told.debates)
+        self._attempts.show(told.attempts)
+        self._log.show(said)
+        self._stages.show(told.stages)
         entered = [event.step.partition("#")[0] for event in told.events if event.kind == "node"]
-        return graph_text(
-            told.flow, entered, entered[-1] if entered and told.result.status != "finished" else ""
+        self._graph.show(
+            self._flow, {*entered}, entered[-1] if entered and result.status != "finished" else None
         )
 
-    def _header(self, result: RunResult) -> None:
-        title = self._story.asked.partition("\n")[0][:140] or result.summary or f"{result.flow} {result.run}"
-        with box("line"):
-            heading(title, level=1)
-            pill(state_of(result))
-            if result.applied:
-                pill("applied")
-        cost = f"{count(result.usage.tokens, 'token')} · {result.usage.seconds:.1f} s"
-        faint(f"{result.flow} · {result.run} · {when(result.started)} · {cost}")
-        if result.reasons and result.status not in ACTIVE:
-            words("\n".join(result.reasons)).classes("panel").props("role=status")
-        with box("line"):
-            if self._visit.may("operator"):
-                self._steering(result)
-            if result.patch:
-                self._patch_actions(result)
-
-    def _steering(self, result: RunResult) -> None:
-        act, run = self._visit.action, self._run
-        if result.status == "waiting_for_approval":
-            asked = result.approval
-            button("Approve", act(lambda a: orders.approve(a, run, approval=asked), self.refresh), main=True)
-            button("Refuse", act(lambda a: orders.approve(a, run, refuse=True, approval=asked), self.refresh))
-        elif result.status not in (*ACTIVE, "finished"):
-
-            def resume(access: Access) -> RunResult:
-                total = result.usage.tokens + access.service.settings.max_tokens
-                return orders.resume(
-                    access, run, Budget(max_tokens=total) if result.status == "out_of_budget" else None
-                )
-
-            button("Resume", act(resume, self.refresh), main=True)
-        if result.status not in ("finished", "cancelled"):
-            button("Cancel", act(lambda access: orders.cancel(access, run), self.refresh))
-
-    def _patch_actions(self, result: RunResult) -> None:
-        visit, run = self._visit, self._run
-        if visit.may("admin") and (result.applied or result.is_ready):
-            write = visit.action(lambda access: story.write(access, run, undo=result.applied), self.refresh)
-            button("Undo" if result.applied else "Apply", write, main=not result.applied)
-        button("Download the patch", lambda: ui.download.content(result.patch, f"{run}.patch", "text/x-diff"))
-
-        def copied(text: str) -> None:
-            ui.clipboard.write(text)
-            ui.notify("The pull request's draft is on your clipboard.")
-
-        def written(access: Access) -> str:
-            made = draft(access.run(run).run)
-            return f"{made.title}\n\n{made.body}"
-
-        button("Copy the draft", visit.action(written, copied))
+    def _draw_actions(self, result: RunResult, mark: Mark) -> None:
+        visit = self._visit
         if visit.may("operator"):
-            ui.space()
-            marks = ui.toggle([*get_args(Mark)], value=self._story.mark).props(
-                "no-caps unelevated dense padding='2px 10px'"
-            )
-            marks.on_value_change(
-                visit.action(lambda access: story.mark(access, run, marks.value), self.refresh)
-            )
+            run_actions.steering(visit, result, self._refresh)
+        if result.patch:
+            run_actions.patch_actions(visit, result, self._refresh)
+            if visit.may("operator"):
+                run_actions.marking(visit, result.run, mark, self._refresh)
+
+    def _draw_debates(self, debates: Sequence[Debate]) -> None:
+        for debate in debates:
+            with panel("Debate") as head:
+                with head:
+                    pill(debate.decision)
+                show_debate(debate)
+
+
+def _readable(result: RunResult) -> str:
+    with suppress(FixsmithError):
+        return readable_patch(result.run)
+    # The snapshot is on another machine.
+    return result.patch
+
+
+def _title(told: Story) -> str:
+    result, line = told.result, told.asked.partition("\n")[0].strip()
+    line = line[:LONGEST_TITLE] + ("…" if line[LONGEST_TITLE:] else "")
+    return line or result.summary or f"{result.flow} {result.run}"
+
+
+def _header(title: str, result: RunResult, mark: Mark) -> None:
+    with box("title"):
+        heading(title, level=1)
+        with box("line"):
+            pill(state_of(result))
+            for state in ("applied" if result.applied else "", "" if mark == "draft" else mark):
+                if state:
+                    pill(state)
+            spent = count(result.usage.tokens, "token"), duration(result.usage.seconds)
+            faint(result.flow, result.run, when(result.started), *spent)
+
+
+def _standing(result: RunResult, latest: str) -> str:
+    if result.status == "queued":
+        return "Waiting for a worker."
+    if result.status == "running":
+        return latest[:300] or "Running."
+    return "\n".join(result.reasons) or f"The run is {result.status.replace('_', ' ')}."
+
+
+def _status(text: str, busy: bool) -> None:
+    with box("line"):
+        if busy:
+            ui.spinner()
+        words(text).classes("lead")
