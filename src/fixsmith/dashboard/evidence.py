@@ -119,7 +119,7 @@ def transcript(visit: Visit, run: str) -> None:
             if records[SHOWN_RECORDS:]:
                 faint(f"These are the last {SHOWN_RECORDS}. The download has all {len(records):,}.")
             for record in records[-SHOWN_RECORDS:]:
-                start = " ".join(record.text[:400].split())[:90]
+                start = " ".join(record.text[:400].split())
                 with fold(f"{record.time.astimezone():%H:%M:%S} {record.agent} {record.kind}: {start}"):
                     code(record.text)
 

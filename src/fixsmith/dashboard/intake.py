@@ -9,7 +9,7 @@ from fixsmith.api.service.access import Access
 from fixsmith.contracts.feedback import Triage, Upload
 from fixsmith.contracts.run import RunResult
 from fixsmith.contracts.serving import Submission
-from fixsmith.dashboard.parts import Part, box, button, panel, words
+from fixsmith.dashboard.parts import Part, box, button, complain, panel, words
 from fixsmith.dashboard.visit import Visit
 from fixsmith.proof.wording import count
 
@@ -52,7 +52,7 @@ class Intake:
             auto_upload=True,
             max_total_size=megabytes * 2**20,
             on_multi_upload=uploaded,
-            on_rejected=lambda: ui.notify(limit, type="negative"),
+            on_rejected=lambda: complain(limit),
         ).classes("hidden")
         picker.on("failed", failed, [])
         # A browser opens its file chooser only from the click itself.

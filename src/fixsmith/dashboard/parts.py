@@ -128,7 +128,8 @@ def tell(text: str) -> None:
 
 
 def complain(text: str) -> None:
-    ui.notify(text, type="negative", multi_line=True, close_button="Close", timeout=15_000)
+    closing = [{"label": "Close", "color": "white", "noCaps": True}]
+    ui.notify(text, type="negative", multi_line=len(text) > 80, actions=closing, timeout=15_000)
 
 
 def button(text: str, handler: Callable[[], Any] | None = None, *, main: bool = False) -> ui.button:

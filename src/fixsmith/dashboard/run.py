@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from nicegui import ui
 from starlette.requests import Request
+from starlette.responses import RedirectResponse
 
 from fixsmith.api.runs import readable_patch
 from fixsmith.api.service.access import Access
@@ -41,11 +42,14 @@ IDLE_SECONDS = 3
 LONGEST_TITLE = 140
 
 
-async def run_page(request: Request, run: str) -> None:
+async def run_page(request: Request, run: str) -> RedirectResponse | None:
     with frame(request, "/runs", titled=False) as visit:
         told = await visit.read(lambda access: story_of(access, run))
-        visit.repo = next(name for name, place in visit.repositories.items() if place == told.result.repo)
+        if visit.repositories[visit.repo] != told.result.repo:
+            repo = next(name for name, place in visit.repositories.items() if place == told.result.repo)
+            return RedirectResponse(visit.address(f"/runs/{told.result.run}", repo=repo))
         await _RunView(visit, told).draw(told)
+    return None
 
 
 class _RunView:
@@ -151,7 +155,7 @@ def _header(title: str, result: RunResult, mark: Mark) -> None:
                 if state:
                     pill(state)
             spent = count(result.usage.tokens, "token"), duration(result.usage.seconds)
-            faint(result.flow, result.run, when(result.started), *spent)
+            faint(result.flow, result.run, when(result.started), *(() if result.status in ACTIVE else spent))
 
 
 def _standing(result: RunResult, latest: str) -> str:
