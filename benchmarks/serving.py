@@ -24,6 +24,7 @@ from projects import make_project
 from servers import Served, postgres, running, serving, until
 
 RUNS = 200
+WAVES = 10
 
 
 def slow_model(seconds: float) -> ChatServer:
@@ -33,8 +34,8 @@ def slow_model(seconds: float) -> ChatServer:
 def megabytes(served: Served) -> list[int]:
     """Of the server, then of its worker."""
     pid = str(served.process.pid)
-    sizes = subprocess.check_output(["ps", "-o", "rss=", "-p", pid, "--ppid", pid], text=True)
-    return [int(size) // 1024 for size in sizes.split()]
+    sizes = subprocess.check_output(["ps", "-o", "rss=,args=", "-ww", "-p", pid, "--ppid", pid], text=True)
+    return [int(line.split()[0]) // 1024 for line in sizes.splitlines() if "resource_tracker" not in line]
 
 
 def p95(seconds: list[float]) -> str:
@@ -79,7 +80,7 @@ def load(folder: Path) -> None:
         flags = "--repo", make_project(folder / "shop", {"a.py": ""}), "--model", "m", "--base-url", model.url
         with serving(folder / "home", *flags, config=config) as served:
             served.ended(served.submit("ask", question="warm"))
-            for _ in range(3):
+            for _ in range(WAVES):
                 print(wave(served), flush=True)
 
 

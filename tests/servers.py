@@ -92,6 +92,9 @@ class Served:
         assert end["event"] == "end"
         return [(int(each["id"]), json.loads(each["data"])) for each in events], json.loads(end["data"])
 
+    def status(self, run):
+        return self.http.get(f"/api/runs/{run}").json()["status"]
+
     def ended(self, run):
         return self.events(run)[1]
 

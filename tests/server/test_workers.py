@@ -4,6 +4,7 @@ import threading
 from collections import Counter
 from contextlib import ExitStack
 
+import psycopg
 from chat_server import HANG, ChatServer
 from harness import fixsmith
 from projects import git, make_project, write
@@ -11,6 +12,8 @@ from servers import postgres, running, serving, until
 
 PROJECT = {"notes.txt": "Nothing.\n"}
 ON_WORKERS = '[learning]\non_workers = true\nenvironment = "{}/.venv"'
+DROP_CONNECTIONS = """SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity
+    WHERE pid <> pg_backend_pid() AND state = 'idle' AND query LIKE '%advisory_unlock%'"""
 BUG = r"""
 kind = "everyday"
 fault = "wrong"
@@ -34,6 +37,13 @@ def test_a_dead_workers_runs_finish_once_on_another(tmp_path):
         model = stack.enter_context(ChatServer(reply))
         config = f'[serve.repositories]\nshop = "{origin.as_uri()}"'
         served = stack.enter_context(serving(tmp_path / "server", "--no-worker", config=config, env=env))
+
+        # The server outlives its connections, as when PostgreSQL restarts.
+        dropped = served.submit("gate")
+        served.http.post(f"/api/runs/{dropped}/cancel")
+        with psycopg.connect(env["FIXSMITH_STORE"]) as database:
+            database.execute(DROP_CONNECTIONS)
+        assert served.http.post(f"/api/runs/{dropped}/cancel").status_code == 202
 
         def worker(name):
             flags = "--model", "scripted", "--base-url", model.url, "--concurrency", 2
@@ -65,6 +75,7 @@ def test_a_dead_workers_runs_finish_once_on_another(tmp_path):
         served.ended(gate)
         served.http.post(f"/api/runs/{gate}/approve")
         assert served.ended(gate)["status"] == "finished"
+        assert "Approved by owner" in served.http.get("/api/audit").text
         assert served.http.get("/api/audit/check").json()["intact"]
         assert served.http.get("/api/runs/search?q=number").json()["runs"]
         for path in ("findings?text=a", "ratings", "runs?status=finished"):

@@ -6,6 +6,7 @@ from pathlib import Path
 from fixsmith.api.paging import check_page
 from fixsmith.api.project import Folder
 from fixsmith.config.home import find_home
+from fixsmith.config.serving import is_url
 from fixsmith.contracts.audit import AuditCheck, AuditKind, AuditPage
 from fixsmith.contracts.errors import BadInput
 from fixsmith.store import audit
@@ -28,7 +29,7 @@ def search_audit(
     if len(text) > MAX_SEARCH_CHARACTERS:
         raise BadInput(f"Search for at most {MAX_SEARCH_CHARACTERS} characters.")
     # The log outlives projects too, so the folder need not exist.
-    folder = str(Path(repo).expanduser().resolve()) if repo else ""
+    folder = str(Path(repo).expanduser().resolve() if repo and not is_url(str(repo)) else repo or "")
     text, run, folder = (
         each.encode(errors="replace").decode() for each in (text, run.strip().lower(), folder)
     )

@@ -1,6 +1,5 @@
 """Has workers do the trials of a benchmark or an evolution."""
 
-import secrets
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +9,7 @@ from fixsmith.contracts.bench import Task, Trial
 from fixsmith.contracts.errors import BadInput, EnvironmentFailure, FixsmithError
 from fixsmith.contracts.learning import Observation, Recalled
 from fixsmith.contracts.run import Event
-from fixsmith.flows.queues import SHARED, enqueue
+from fixsmith.flows.queues import have_done
 from fixsmith.learning.marking import open_task
 from fixsmith.learning.tasks import empty_project
 from fixsmith.learning.trials import Examiner
@@ -48,8 +47,7 @@ class DistantExaminer(Examiner):
         measured = settings.model_dump(mode="json", include={*_MEASURED})
         order = _Order(task=task, files=files, model=model, settings=measured, recalled=recalled)
         self.on_event(Event(kind="progress", text=f"{task.id}, {model}: waiting for a worker"))
-        wait = enqueue(self.home, SHARED, secrets.token_hex(16), "trial", order.model_dump(mode="json"))
-        answer = _Answer.model_validate(wait())
+        answer = _Answer.model_validate(have_done(self.home, "trial", order.model_dump(mode="json")))
         if answer.trial is None:
             raise EnvironmentFailure(f"On a worker: {answer.failure}")
         self.on_event(Event(kind="step", text=f"{task.id}, {model}: {answer.trial.score:.1f} points"))

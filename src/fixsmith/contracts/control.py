@@ -1,6 +1,7 @@
 """How long-running work learns that it should stop, and says what it is doing."""
 
 import ast
+import gc
 import sys
 import threading
 import time
@@ -27,6 +28,14 @@ def in_background(work: Callable[[], Result]) -> Future[Result]:
     future = pool.submit(work)
     pool.shutdown(wait=False)
     return future
+
+
+def settle_in() -> None:
+    """For a process that stays. A command collects so seldom that garbage would pile up for minutes."""
+    gc.collect()
+    # What start-up made is not scanned again, which keeps each collection short.
+    gc.freeze()
+    gc.set_threshold(5000, 5, 5)
 
 
 class Deadline:

@@ -1,5 +1,6 @@
 """Puts the server together."""
 
+import logging
 import warnings
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -11,6 +12,7 @@ from fastapi.security import HTTPBearer
 from mcp.server.transport_security import TransportSecuritySettings
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic.warnings import UnsupportedFieldAttributeWarning
+from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
@@ -22,7 +24,7 @@ from fixsmith.dashboard.mounting import mount_dashboard
 from fixsmith.server import records, runs
 from fixsmith.server.agents import Agents
 from fixsmith.server.following import Follower
-from fixsmith.server.guard import Guard, Sessions, refusal
+from fixsmith.server.guard import Guard, Sessions, refusal, store_down
 from fixsmith.server.login import login_routes
 from fixsmith.server.metrics import Metrics
 from fixsmith.server.queued import Queued
@@ -70,7 +72,7 @@ def create_app(service: Service, sessions: Sessions) -> ASGIApp:
         telemetry={"auto_configure": False, "metrics": False, "logs": False},
         generate_unique_id_function=lambda route: route.name,
         exception_handlers=dict.fromkeys(
-            (FixsmithError, RequestValidationError, HTTPException, UnicodeError), _explain
+            (FixsmithError, RequestValidationError, HTTPException, UnicodeError, OperationalError), _explain
         ),
     )
     app.state.follower = follower
@@ -100,7 +102,10 @@ async def _explain(_: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         problem = error.errors()[0]
         reason = "is not a known field" if problem["type"] == "extra_forbidden" else problem["msg"]
-        return refusal(422, f"`{'.'.join(map(str, problem['loc']))}`: {reason}.")
+        return refusal(422, f"`{'.'.join(map(str, problem['loc']))[:200]}`: {reason}.")
+    if isinstance(error, OperationalError):
+        logging.getLogger(__name__).error("The store does not answer: %s", error.orig)
+        return store_down()
     if isinstance(error, UnicodeError):
         return refusal(400, "The request holds half of a surrogate pair, which is not text.")
     return refusal(next(status for kind, status in _STATUSES.items() if isinstance(error, kind)), str(error))

@@ -7,6 +7,7 @@ from collections import OrderedDict
 from typing import Annotated
 
 from fastapi import Depends
+from sqlalchemy.exc import OperationalError
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
@@ -36,6 +37,10 @@ Caller = Annotated[Access, Depends(access_of)]
 
 def refusal(status: int, message: str, **headers: str) -> Response:
     return JSONResponse({"error": message.encode(errors="replace").decode()}, status, headers)
+
+
+def without_port(host: str) -> str:
+    return re.sub(r"^(\[.*\]|[^:]*):\d+$", r"\1", host.lower()).strip("[]")
 
 
 class Sessions:
@@ -82,7 +87,7 @@ class _Buckets:
 class Guard:
     def __init__(self, app: ASGIApp, service: Service, sessions: Sessions) -> None:
         self._app, self._service, self._sessions = app, service, sessions
-        self._hosts = {*LOOPBACK, *map(str.lower, service.settings.serve.hosts)}
+        self._hosts = {*LOOPBACK, *map(without_port, service.settings.serve.hosts)}
         self._buckets = _Buckets()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -94,14 +99,17 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        refused = await self._refusal(HTTPConnection(scope))
+        try:
+            refused = await self._refusal(HTTPConnection(scope))
+        except OperationalError:
+            refused = store_down()
         if refused and scope["type"] == "websocket":
             return await send({"type": "websocket.close", "code": 1008})
         return await (refused or self._app)(scope, receive, with_headers)
 
     async def _refusal(self, request: HTTPConnection) -> Response | None:
         host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
-        if re.sub(r":\d+$", "", host).strip("[]") not in self._hosts:
+        if without_port(host) not in self._hosts:
             return refusal(421, "This server does not answer to that name. Add it to serve.hosts.")
         if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
             return refusal(403, "Requests from other sites are refused.")
@@ -123,6 +131,10 @@ class Guard:
         if request.scope.get("method") == "GET" and "text/html" in request.headers.get("accept", ""):
             return RedirectResponse("/login", 303)
         return unauthorised()
+
+
+def store_down() -> Response:
+    return refusal(503, "The store does not answer. Try again shortly.", **{"Retry-After": "5"})
 
 
 def unauthorised() -> Response:

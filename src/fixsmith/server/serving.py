@@ -12,14 +12,15 @@ import uvicorn
 
 from fixsmith.api.project import Folder
 from fixsmith.api.service.access import Service
-from fixsmith.api.service.orders import dispatch
 from fixsmith.api.tracing import start_tracing
 from fixsmith.config.loading import Options
 from fixsmith.contracts.base import Contract
+from fixsmith.contracts.control import settle_in
 from fixsmith.contracts.errors import BadInput
 from fixsmith.flows.durable import launch
+from fixsmith.flows.queues import dispatch
 from fixsmith.server.app import create_app
-from fixsmith.server.guard import LOOPBACK, Sessions
+from fixsmith.server.guard import LOOPBACK, Sessions, without_port
 from fixsmith.store.callers import new_token
 from fixsmith.store.jobs import find_jobs
 
@@ -62,18 +63,19 @@ def serve(
     launch(service.home)
     # A server that died between storing a job and queueing it.
     for job in find_jobs(service.store.engine, open=True):
-        dispatch(service, job)
+        dispatch(service.home, job)
     sessions = Sessions(port)
     config = uvicorn.Config(
         create_app(service, sessions), log_level="warning", timeout_graceful_shutdown=1, server_header=False
     )
-    name = host if host in LOOPBACK else hosts[0]
+    name = host if host in LOOPBACK else without_port(hosts[0])
     url = f"http://{f'[{name}]' if ':' in name else name}:{port}"
     login = f"{url}/login?code={sessions.link_code}"
     with _worker(options, wanted=worker):
         ready(
             Serving(url=url, login=login, token=None if chosen else token, repositories=service.repositories)
         )
+        settle_in()
         uvicorn.Server(config).run([listener])
 
 

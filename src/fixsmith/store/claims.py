@@ -6,7 +6,7 @@ import hashlib
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -20,8 +20,11 @@ class _Session:
     """One connection holds all of a process's locks, so its threads take turns by a list of their own."""
 
     def __init__(self, engine: sa.Engine) -> None:
-        self._connection = engine.connect().execution_options(isolation_level="AUTOCOMMIT")
-        self._turn, self._held = threading.RLock(), set[int]()
+        self._engine, self._turn, self._held = engine, threading.RLock(), set[int]()
+        self._connect()
+
+    def _connect(self) -> None:
+        self._connection = self._engine.connect().execution_options(isolation_level="AUTOCOMMIT")
         # So that the server notices a machine that vanished without closing the connection.
         for setting in ("idle = 10", "interval = 5", "count = 3"):
             self._connection.exec_driver_sql(f"SET tcp_keepalives_{setting}")
@@ -29,13 +32,24 @@ class _Session:
     def take(self, name: str) -> Release | None:
         key = int.from_bytes(hashlib.sha256(name.encode()).digest()[:8], signed=True)
         with self._turn:
+            if not self._held:
+                self._revive()
             if key in self._held or not self.ask(sa.func.pg_try_advisory_lock(sa.cast(key, sa.BigInteger))):
                 return None
             self._held.add(key)
         return lambda: self._release(key)
 
+    def _revive(self) -> None:
+        """With no lock to lose, a connection that has dropped can be replaced."""
+        try:
+            self.ask(sa.true())
+        except sa.exc.SQLAlchemyError:
+            self._connection.close()
+            self._connect()
+
     def _release(self, key: int) -> None:
-        with self._turn:
+        # A connection that has dropped has let go already.
+        with self._turn, suppress(sa.exc.SQLAlchemyError):
             self._held.remove(key)
             self.ask(sa.func.pg_advisory_unlock(sa.cast(key, sa.BigInteger)))
 

@@ -1,24 +1,25 @@
 """Puts a caller's runs on the queue, and takes them off again."""
 
 import hashlib
+import json
 import secrets
-from pathlib import Path
 
 import sqlalchemy as sa
 
 from fixsmith.api import running
 from fixsmith.api.flows import find_flow
-from fixsmith.api.service.access import Access, Service
+from fixsmith.api.service.access import Access
 from fixsmith.config.serving import is_url
 from fixsmith.contracts.errors import BadInput, Conflict
 from fixsmith.contracts.run import ACTIVE, RunResult
 from fixsmith.contracts.serving import Budget, DayUsedUp, Submission
+from fixsmith.flows.definition import parse_flow
 from fixsmith.flows.node import redacted
-from fixsmith.flows.queues import SHARED, enqueue, own_queue
+from fixsmith.flows.queues import SHARED, dispatch, own_queue
 from fixsmith.repo.secrets import Redactor, secret_values
 from fixsmith.sandbox.remotes import pin
 from fixsmith.store.jobs import Job, Order, add_job, find_jobs, spending
-from fixsmith.store.runs import RunRequest
+from fixsmith.store.runs import RunRequest, RunStore
 
 # A worker goes on holding a run for a moment after it has stored the ending.
 _PATIENCE_SECONDS = 10
@@ -29,10 +30,10 @@ def submit(access: Access, submission: Submission, key: str | None = None) -> Ru
     access.caller.require("operator")
     service, place = access.service, access.place(submission.repo)
     name = _job_name(access, key or secrets.token_hex(16))
-    digest = hashlib.sha256(ascii(submission.model_dump()).encode()).hexdigest()
+    digest = _digest(submission)
     if not find_jobs(service.store.engine, id=name):
         order = _order(access, place, submission).model_copy(update={"digest": digest})
-        request = _request(service, place, access.flow_folder(submission.repo), submission)
+        request = _request(access, place, submission)
         result = running.new_run(request, place, "queued")
         try:
             with service.store.engine.begin() as connection:
@@ -43,7 +44,8 @@ def submit(access: Access, submission: Submission, key: str | None = None) -> Ru
     [job] = find_jobs(service.store.engine, id=name)
     if job.order.digest != digest:
         raise Conflict("This idempotency key was used for another submission. Use a new one.")
-    dispatch(service, job)
+    if job.open:
+        dispatch(service.home, job)
     return access.run(job.run)
 
 
@@ -65,11 +67,6 @@ def cancel(access: Access, run: str) -> RunResult:
     return running.cancel(access.run(run).run)
 
 
-def dispatch(service: Service, job: Job) -> None:
-    if job.open:
-        enqueue(service.home, job.order.queue, job.id, "run", job.id)
-
-
 def _queue_again(
     access: Access, run: str, budget: Budget, answer: bool | None, approval: str | None = None
 ) -> RunResult:
@@ -77,7 +74,7 @@ def _queue_again(
     store, seen = access.service.store, access.run(run)
     if seen.status in (*ACTIVE, "finished"):
         raise Conflict(f"Run {seen.run} is {seen.status}, so it cannot be carried on.")
-    order = _order(access, seen.repo, budget)
+    order = _order(access, seen.repo, _as_before(store, seen.run, budget))
     with store.claim(seen.run, _PATIENCE_SECONDS):
         result = store.get(seen.run)[1]
         # Under our own claim, an interrupted run reads as running.
@@ -94,8 +91,26 @@ def _queue_again(
         with store.engine.begin() as connection:
             add_job(connection, job)
             store.save(result.model_copy(update={"status": "queued"}), None, connection)
-    dispatch(access.service, job)
+    dispatch(access.service.home, job)
     return access.run(seen.run)
+
+
+def _as_before(store: RunStore, run: str, budget: Budget) -> Budget:
+    """What is left out is the most that was asked for before, whatever the day allowed then."""
+    earlier = [job.order.model_dump() for job in find_jobs(store.engine, run=run)] or [
+        {"max_tokens": min(store.get(run)[0].settings.max_tokens, 10**9)}
+    ]
+    most = {name: max(each.get(name) or 0 for each in earlier) or None for name in Budget.model_fields}
+    return Budget.model_validate(most | budget.model_dump(exclude_none=True))
+
+
+def _digest(submission: Submission) -> str:
+    running.check_inputs(submission.inputs)
+    try:
+        written = json.dumps(dict(submission), sort_keys=True, allow_nan=False)
+    except ValueError as error:
+        raise BadInput("The inputs hold NaN or an infinite number, which JSON cannot.") from error
+    return hashlib.sha256(written.encode()).hexdigest()
 
 
 def _job_name(access: Access, key: str) -> str:
@@ -117,12 +132,16 @@ def _order(access: Access, place: str, budget: Budget) -> Order:
     )
 
 
-def _request(service: Service, place: str, folder: Path, submission: Submission) -> RunRequest:
+def _request(access: Access, place: str, submission: Submission) -> RunRequest:
+    service, folder = access.service, access.flow_folder(submission.repo)
     if submission.commit and not is_url(place):
         raise BadInput("`commit` is for a repository that is registered by its URL.")
     file = find_flow(submission.flow, repo=folder)
-    running.check_inputs(submission.inputs)
     running.check_flow(file, submission.inputs, service.home, folder, service.settings)
+    commits = any(step.uses == "commit_branch" for step in parse_flow(file.text).steps.values())
+    if commits and (submission.inputs.get("branch") or submission.inputs.get("pull_request")):
+        # These write to the server's checkout, and push with its owner's credentials.
+        access.caller.require("admin")
     redact = Redactor(secret_values(folder))
     return RunRequest(
         snapshot="",
