@@ -1,3 +1,5 @@
+import tempfile
+
 import pymongo
 import pytest
 from servers import free_port, mongod
@@ -43,12 +45,9 @@ def test_the_likest_run_of_the_same_project_comes_first(home):
     assert nearest(store, "discount") == []
 
 
-def test_embeddings_find_other_words_for_the_same_thing(home):
-    from fastembed import TextEmbedding
-    from fastembed.common.model_description import ModelSource, PoolingType
-
+def test_embeddings_find_other_words_for_the_same_thing(home, monkeypatch):
+    monkeypatch.setenv("FASTEMBED_CACHE_PATH", f"{tempfile.gettempdir()}/fastembed_cache")
     name = "Xenova/all-MiniLM-L6-v2"
-    TextEmbedding.add_custom_model(name, PoolingType.MEAN, True, ModelSource(hf=name), dim=384)
     store, settings = RunStore(home), UserSettings(memory=MemorySettings(embeddings=name))
     wanted, warnings = finish(store, "Cannot sign in with the right password", settings=settings)
     if warnings:
@@ -78,6 +77,12 @@ def test_the_mirror_catches_up_after_an_outage_and_doubles_nothing(home, tmp_pat
         # Another machine's store has only the mirror to go by.
         (tmp_path / "other").mkdir()
         assert nearest(RunStore(tmp_path / "other"), "wrong invoices") == [early]
+
+        # Neither a number past 64 bits nor a run past 16 MiB holds up the runs after it.
+        for run, outputs in ((early, {"n": 2**70}), (late, {"text": "x" * 2**24})):
+            store.save(store.get(run)[1].model_copy(update={"outputs": outputs}))
+        assert (finish(store, "The chart is empty")[1], unmirrored_runs(store)) == ([], set())
+        assert client.traces.traces.count_documents({"shortened": True}) == 2
 
 
 def test_the_identity_lock_covers_the_mirror(home, monkeypatch):

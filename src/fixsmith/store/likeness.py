@@ -3,11 +3,14 @@
 import functools
 import math
 import os
+import threading
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from fixsmith.config.extras import require_extra
+from fixsmith.config.home import find_home
 from fixsmith.config.serving import MemorySettings
 from fixsmith.contracts.errors import EnvironmentFailure
 from fixsmith.repo.index.terms import all_terms, words_in
@@ -16,6 +19,9 @@ MAX_CHARACTERS = 2000
 MAX_TERMS = 60
 HASHED = "words"
 HASHED_DIMENSIONS = 512
+SMALL_MODEL = "Xenova/all-MiniLM-L6-v2"
+
+_loading = threading.Lock()
 
 
 def terms_of(text: str) -> list[str]:
@@ -27,7 +33,9 @@ def terms_of(text: str) -> list[str]:
 def vector_of(text: str, settings: MemorySettings) -> list[float]:
     """Of length one. Without a model, each word is hashed to a dimension."""
     if settings.embeddings:
-        [embedded] = _model(settings).embed([text[:MAX_CHARACTERS]])
+        with _loading:
+            model = _model(settings.embeddings, settings.embeddings_folder)
+        [embedded] = model.embed([text[:MAX_CHARACTERS]])
         vector: list[float] = embedded.tolist()
     else:
         vector = [0.0] * HASHED_DIMENSIONS
@@ -42,13 +50,18 @@ def cosine(first: Sequence[float], second: Sequence[float]) -> float:
 
 
 @functools.cache
-def _model(settings: MemorySettings) -> Any:
+def _model(name: str, folder: str | None) -> Any:
     require_extra("embeddings", "fastembed")
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from fastembed import TextEmbedding
+    from fastembed.common.model_description import ModelSource, PoolingType
 
+    with suppress(ValueError):  # It is known already.
+        TextEmbedding.add_custom_model(SMALL_MODEL, PoolingType.MEAN, True, ModelSource(hf=SMALL_MODEL), 384)
+    # Left to itself, fastembed keeps models in /tmp.
+    kept = os.environ.get("FASTEMBED_CACHE_PATH") or str(find_home() / "embeddings")
     try:
-        return TextEmbedding(str(settings.embeddings), specific_model_path=settings.embeddings_folder)
+        return TextEmbedding(name, kept, specific_model_path=folder and os.path.expanduser(folder))
     except Exception as error:
-        raise EnvironmentFailure(f"Cannot load the embeddings {settings.embeddings}: {error}") from error
+        raise EnvironmentFailure(f"Cannot load the embeddings {name}: {error}") from error

@@ -5,7 +5,9 @@ The local store is the record. Copies replace each other by id, so a repeated on
 
 import functools
 import os
-from collections.abc import Collection
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import sqlalchemy as sa
@@ -24,7 +26,13 @@ from fixsmith.store.tables import runs
 MONGODB_URI = "FIXSMITH_MONGODB_URI"
 VECTOR_INDEX = "likeness"
 BATCH = 200
-MAX_PATCH_CHARACTERS = 1_000_000
+REST_SECONDS = 15
+"""After a failure, so that an outage does not cost each run and each search its time-out."""
+# MongoDB takes documents of up to 16 MiB.
+MAX_TRACE_BYTES = 15 * 2**20
+_OUTLINE = ("_id", "run", "title", "flow", "repo", "status", "verdict", "started", "usage")
+
+_failures: dict[str, tuple[float, str]] = {}
 
 
 class MirrorDown(EnvironmentFailure):
@@ -42,7 +50,6 @@ def unmirrored_runs(store: RunStore) -> set[str]:
 
 @functools.cache
 def _database(uri: str) -> Any:
-    require_extra("mongodb", "pymongo")
     import pymongo
 
     options = {} if "serverselectiontimeoutms" in uri.lower() else {"serverSelectionTimeoutMS": 2000}
@@ -50,9 +57,35 @@ def _database(uri: str) -> Any:
         client: Any = pymongo.MongoClient(uri, socketTimeoutMS=20_000, **options)  # type: ignore[arg-type]
     except (pymongo.errors.InvalidURI, ValueError) as error:
         raise BadInput(f"{MONGODB_URI} must look like mongodb://HOST/DATABASE.") from error
-    except pymongo.errors.PyMongoError as error:
-        raise MirrorDown(f"MongoDB cannot be reached ({type(error).__name__})") from error
     return client.get_default_database("fixsmith")
+
+
+@contextmanager
+def _reaching() -> Iterator[None]:
+    require_extra("mongodb", "pymongo")
+    from pymongo.errors import OperationFailure, PyMongoError
+
+    until, reason = _failures.get(uri := os.environ[MONGODB_URI], (0, ""))
+    if time.monotonic() < until:
+        raise MirrorDown(reason)
+    try:
+        yield
+    except PyMongoError as error:
+        reason = f"MongoDB cannot be reached ({type(error).__name__})"
+        if isinstance(error, OperationFailure):
+            reason = f"MongoDB refused: {(error.details or {}).get('errmsg') or type(error).__name__}"
+        _failures[uri] = time.monotonic() + REST_SECONDS, reason
+        raise MirrorDown(reason) from error
+
+
+def _storable(trace: dict[str, Any]) -> dict[str, Any]:
+    """A run that MongoDB cannot hold would hold up every later one, so only its outline is copied."""
+    import bson
+
+    with suppress(bson.errors.InvalidDocument, OverflowError, UnicodeError):
+        if len(bson.encode(trace)) <= MAX_TRACE_BYTES:
+            return trace
+    return {name: trace[name] for name in _OUTLINE} | {"shortened": True}
 
 
 class Mirror:
@@ -61,30 +94,24 @@ class Mirror:
     def __init__(self, store: RunStore, settings: UserSettings) -> None:
         self._store, self._settings = store, settings.memory
         self._model = settings.memory.embeddings or HASHED
-        self._database = _database(os.environ[MONGODB_URI])
+        with _reaching():
+            self._database = _database(os.environ[MONGODB_URI])
         if objection := settings.operate.identity.own_objection("mongodb_databases", self._database.name):
             raise BadInput(f"Nothing is mirrored: {objection}.")
 
     def catch_up(self) -> None:
-        from pymongo.errors import PyMongoError
-
         # One copier at a time, or an older state of a run could replace a newer one.
-        with self._store.claims.hold("mirror", patience=5) as held:
-            try:
-                while held and (self._copy_runs() | self._copy_audit()):
-                    pass
-            except PyMongoError as error:
-                raise MirrorDown(f"MongoDB cannot be reached ({type(error).__name__})") from error
+        with self._store.claims.hold("mirror", patience=5) as held, _reaching():
+            while held and (self._copy_runs() | self._copy_audit()):
+                pass
 
     def nearest(self, text: str, repos: Collection[str], limit: int) -> list[Memory]:
-        from pymongo.errors import PyMongoError
-
         self.catch_up()
-        query = vector_of(text, self._settings)
-        try:
+        # An index by dot product takes only vectors of length one.
+        if not any(query := vector_of(text, self._settings)):
+            return []
+        with _reaching():
             found = self._candidates(query, {"repo": {"$in": [*repos]}, "model": {"$eq": self._model}}, limit)
-        except PyMongoError as error:
-            raise MirrorDown(f"MongoDB cannot be reached ({type(error).__name__})") from error
         ranked = (
             Memory(
                 **{name: each[name] for name in ("run", "repo", "kind", "text")},
@@ -116,10 +143,12 @@ class Mirror:
         engine = self._store.engine
         with engine.connect() as connection:
             rows = connection.execute(sa.select(runs).where(runs.c.unmirrored > 0).limit(BATCH)).all()
+        if rows:
+            self._database.memories.create_index([("repo", 1), ("model", 1), ("started", -1)])
         for row in rows:
-            result = row.result | {"patch": row.result["patch"][:MAX_PATCH_CHARACTERS]}
             events = [event.model_dump() for event in self._store.events(row.id)]
-            self._replace("traces", [result | {"_id": row.id, "title": row.title, "events": events}])
+            trace = row.result | {"_id": row.id, "title": row.title, "events": events}
+            self._replace("traces", [_storable(trace)])
             with engine.connect() as connection:
                 own = connection.execute(sa.select(memories).filter_by(run=row.id).order_by("id")).all()
             remembered = [

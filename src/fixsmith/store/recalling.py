@@ -15,5 +15,7 @@ def recall(
 ) -> list[Memory]:
     if is_mirrored():
         with suppress(MirrorDown):
-            return Mirror(store, settings).nearest(text, repos, limit)
+            # It finds nothing among memories that were copied under other embeddings.
+            if found := Mirror(store, settings).nearest(text, repos, limit):
+                return found
     return nearest(store.engine, text, repos, settings.memory, limit)
