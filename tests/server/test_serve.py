@@ -1,14 +1,18 @@
 """One real server with its worker, through HTTP, MCP and A2A."""
 
 import asyncio
+import base64
 import json
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from uuid import uuid4
 
 import httpx2
 import pytest
 from a2a.client import ClientConfig, ClientFactory
+from a2a.compat.v0_3.types import AgentCard as AgentCard03
 from a2a.helpers import get_data_parts, new_text_message
 from a2a.types import CancelTaskRequest, GetTaskRequest, Role, SendMessageRequest, TaskState
 from chat_server import HANG, ChatServer
@@ -16,7 +20,7 @@ from harness import FIXSMITH, files_of
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 from projects import make_project
-from servers import TOKEN, serving, until
+from servers import TOKEN, Served, running, serving, until
 
 from fixsmith.api.running import start
 from fixsmith.contracts.flows import FlowFile
@@ -94,6 +98,9 @@ def test_roles_and_revoking(served):
     assert viewer.get("/api/runs").status_code == 200
     assert viewer.post("/api/runs", json={"flow": "gate"}).status_code == 403
     assert operator.post("/api/tokens", json={"name": "more", "role": "admin"}).status_code == 403
+    assert viewer.post("/a2a/gate", json={}).status_code == 403
+    pushing = {"flow": "build", "inputs": {"task": "A cart", "pull_request": True}}
+    assert operator.post("/api/runs", json=pushing).status_code == 403
     assert not any(
         token.encode() in data or TOKEN.encode() in data for data in files_of(served.home).values()
     )
@@ -125,6 +132,11 @@ def test_a_bad_submission_is_explained(served, body, status, words):
     answer = served.http.post("/api/runs", json=body)
     assert answer.status_code == status
     assert words in answer.json()["error"]
+
+
+def test_a_number_that_json_cannot_hold_is_refused(served):
+    body, typed = '{"flow": "gate", "inputs": {"what": 1e999}}', {"Content-Type": "application/json"}
+    assert "infinite" in served.http.post("/api/runs", content=body, headers=typed).json()["error"]
 
 
 def test_runs_on_other_projects_do_not_exist(served, tmp_path, monkeypatch):
@@ -159,6 +171,12 @@ def test_one_key_gives_one_run_also_when_sent_at_once(served):
     assert send("something else").status_code == 409
 
 
+def test_the_order_of_keys_does_not_make_another_submission(served):
+    inputs, key = {"task": "", "reviewers": []}, {"Idempotency-Key": "order"}
+    bodies = ({"flow": "review", "inputs": dict(order(inputs.items()))} for order in (list, reversed))
+    assert [served.http.post("/api/runs", json=body, headers=key).status_code for body in bodies] == [202] * 2
+
+
 def test_approving_and_cancelling(served):
     run = served.submit("gate", what="Friday's build")
     waiting = served.ended(run)
@@ -179,6 +197,8 @@ def test_a_run_out_of_tokens_resumes_with_more(served):
     body = {"flow": "ask", "inputs": {"question": "thrift"}, "max_tokens": 5}
     run = served.http.post("/api/runs", json=body).json()["run"]
     assert served.ended(run)["status"] == "out_of_budget"
+    served.http.post(f"/api/runs/{run}/resume")
+    assert served.ended(run)["status"] == "out_of_budget"
     served.http.post(f"/api/runs/{run}/resume", json={"max_tokens": 5000})
     assert served.ended(run)["outputs"] == {"answer": "echo thrift"}
 
@@ -190,6 +210,19 @@ def test_runs_at_once_stay_within_a_callers_day(served):
     ended = [served.ended(run) for run in runs]
     assert {each["status"] for each in ended} == {"finished", "out_of_budget"}
     assert 1500 < sum(each["usage"]["tokens"] for each in ended) <= 3000
+
+
+def test_runs_that_wait_for_their_callers_day_leave_the_worker_to_others(served):
+    caller = served.client(served.token("patient", "operator", daily_tokens=3000))
+    holder = served.submit("ask", caller, question="HANG on to the day")
+    until(lambda: any("on to the day" in request.text for request in served.model.requests))
+    waiting = [served.submit("ask", caller, question="later") for _ in range(8)]
+    other = served.submit("gate")
+    until(lambda: served.status(other) == "waiting_for_approval")
+    assert {*map(served.status, waiting)} == {"queued"}
+    for run in (*waiting[1:], holder):
+        served.http.post(f"/api/runs/{run}/cancel")
+    assert served.ended(waiting[0])["status"] == "finished"
 
 
 def test_feedback_becomes_a_run_and_findings_change_state(served):
@@ -230,6 +263,8 @@ async def use_tools(client):
     assert (review.structured_content["review"]["decision"], bool(told)) == ("BLOCK", True)
     refused = await client.call_tool("verify", {"patch": "not a patch"})
     assert refused.is_error and "patch" in refused.content[0].text
+    misspelt = await client.call_tool("verify", {"diff": PATCH})
+    assert misspelt.is_error and "no argument `diff`" in misspelt.content[0].text
 
 
 def test_mcp_over_http(served):
@@ -237,8 +272,12 @@ def test_mcp_over_http(served):
         http = httpx2.AsyncClient(headers={"Authorization": f"Bearer {TOKEN}"}, timeout=120, trust_env=False)
         async with Client(streamable_http_client(f"{served.url}/mcp", http_client=http)) as client:
             await use_tools(client)
+            slow = asyncio.create_task(client.call_tool("diagnose", {"report": "HANG in total"}))
+            await asyncio.to_thread(until, lambda: any("HANG in" in r.text for r in served.model.requests))
+            slow.cancel()
 
     asyncio.run(session())
+    until(lambda: "HANG in total" in served.http.get("/api/runs?status=cancelled").text)
 
 
 def test_mcp_on_stdio(served, home):
@@ -316,3 +355,155 @@ def test_a2a_sends_streams_gets_and_cancels(served, version):
 
     asyncio.run(session())
     until(lambda: not served.http.get("/api/runs?status=running").json()["runs"])
+
+
+OLD_NAMES = {
+    "SendMessage": "message/send",
+    "SendStreamingMessage": "message/stream",
+    "GetTask": "tasks/get",
+    "CancelTask": "tasks/cancel",
+    "SubscribeToTask": "tasks/resubscribe",
+    "ListTaskPushNotificationConfigs": "tasks/pushNotificationConfig/list",
+    "GetExtendedAgentCard": "agent/getAuthenticatedExtendedCard",
+}
+
+
+class Wire:
+    """JSON-RPC as it is written, without the SDK's client. Version 0.3 sends no version header."""
+
+    def __init__(self, http, agent, version="1.0"):
+        self.http, self.path, self.old = http, f"/a2a/{agent}", version == "0.3"
+        self.headers = {} if self.old else {"A2A-Version": version}
+
+    def answers(self, method, **params):
+        name = OLD_NAMES.get(method, method) if self.old else method
+        body = {"jsonrpc": "2.0", "id": 7, "method": name, "params": params}
+        with self.http.stream("POST", self.path, json=body, headers=self.headers) as response:
+            for line in response.iter_lines():
+                if line.startswith(("{", "data:")):
+                    answer = json.loads(line.removeprefix("data:"))
+                    assert (response.status_code, answer["jsonrpc"], answer["id"]) == (200, "2.0", 7)
+                    yield answer["error"]["code"] if "error" in answer else answer["result"]
+
+    def call(self, method, **params):
+        [answer] = self.answers(method, **params)
+        return answer.get("task", answer) if isinstance(answer, dict) else answer
+
+    def message(self, *parts, **more):
+        parts = [{"text": part} if isinstance(part, str) else part for part in parts]
+        if self.old:
+            parts, more = [{"kind": next(iter(part))} | part for part in parts], {"kind": "message"} | more
+        return {"role": "user" if self.old else "ROLE_USER", "messageId": str(uuid4()), "parts": parts} | more
+
+    def send(self, *parts, **more):
+        return self.call("SendMessage", message=self.message(*parts, **more))
+
+    def file(self, media_type, content):
+        coded = base64.b64encode(content).decode()
+        old = {"file": {"bytes": coded, "mimeType": media_type}}
+        return old if self.old else {"raw": coded, "mediaType": media_type}
+
+
+def state(told):
+    status = told.get("task", told.get("statusUpdate", told))["status"]
+    return status["state"].lower().removeprefix("task_state_").replace("_", "-")
+
+
+@pytest.mark.parametrize("version", ["1.0", "0.3"])
+def test_a2a_gives_the_error_codes_of_the_specification(served, version):
+    wire = Wire(served.http, "gate", version)
+    for method in ("GetTask", "CancelTask", "SubscribeToTask"):
+        assert wire.call(method, id="none") == -32001
+    assert wire.send("hello", taskId="none") == -32001
+    assert wire.call("ListTaskPushNotificationConfigs", id="none", taskId="none") == -32003
+    assert wire.call("GetExtendedAgentCard") == -32004
+    assert wire.send(wire.file("image/png", b"\x89PNG")) == -32005
+    assert wire.call("NoSuchMethod") == -32601
+    assert [wire.call("SendMessage"), wire.send(), wire.call("SendMessage", message={"parts": 1})] == [
+        -32602
+    ] * 3
+    assert Wire(served.http, "gate", "99.0").send("hello") == -32009
+    for content, media_type, code in [
+        ("{", "application/json", -32700),
+        ('{"jsonrpc": "1.0", "id": 1, "method": "GetTask"}', "application/json", -32600),
+        ('{"jsonrpc": "2.0", "id": {}, "method": "GetTask"}', "application/json; charset=utf-8", -32600),
+        ("{}", "text/plain", -32005),
+    ]:
+        answer = served.http.post(wire.path, content=content, headers={"Content-Type": media_type})
+        assert answer.json()["error"]["code"] == code
+
+
+@pytest.mark.parametrize("version", ["1.0", "0.3"])
+def test_an_a2a_task_goes_through_the_states_of_the_specification(served, version):
+    wire = Wire(served.http, "gate", version)
+    task = wire.send(wire.file("text/plain", "the café".encode("utf-16")))
+    name = task["id"]
+    assert state(task) == "input-required"
+    again = wire.send("Which one?", taskId=name)
+    assert (state(again), again["contextId"]) == ("input-required", task["contextId"])
+    assert again["status"]["message"]["parts"][0]["text"].startswith("Ship the café?")
+    assert wire.send("approve", taskId=name, contextId="another") == -32602
+    histories = (wire.call("GetTask", id=name, historyLength=length).get("history", []) for length in (1, 2))
+    assert [*map(len, histories)] == [1, 2]
+    assert wire.call("GetTask", id=name, historyLength=-1) == -32602
+
+    streams = [wire.answers("SubscribeToTask", id=name) for _ in range(3)]
+    assert [state(next(stream)) for stream in streams] == ["input-required"] * 3
+    streams.pop().close()
+    assert state(wire.send("approve", taskId=name)) == "completed"
+    first, second = map(list, streams)
+    assert first == second and state(first[-1]) == "completed"
+    late = wire.call("CancelTask", id=name), wire.send("more", taskId=name)
+    assert (*late, wire.call("SubscribeToTask", id=name)) == (-32002, -32004, -32004)
+    assert [state(wire.send(part)) for part in ({"data": {"what": 1}}, "")] == ["rejected", "input-required"]
+
+
+def test_a2a_lists_a_callers_own_tasks_newest_first(served):
+    wire = Wire(served.client(served.token("lister", "operator")), "gate")
+    linked, waiting = wire.send({"url": "https://example.com/report.txt"}), wire.send("it")
+    page = wire.call("ListTasks", pageSize=1, historyLength=0)
+    assert (page["totalSize"], page["tasks"][0]["id"]) == (2, waiting["id"])
+    assert not page["tasks"][0].keys() & {"history", "artifacts"}
+    last = wire.call("ListTasks", pageSize=1, pageToken=page["nextPageToken"])
+    assert (last["tasks"][0]["id"], state(last["tasks"][0])) == (linked["id"], "rejected")
+    assert last["nextPageToken"] == ""
+    assert wire.call("ListTasks", contextId=linked["contextId"])["totalSize"] == 1
+    assert [wire.call("ListTasks", **bad) for bad in ({"pageSize": 101}, {"pageToken": "!"})] == [-32602] * 2
+    assert Wire(served.http, "gate").call("GetTask", id=waiting["id"]) == -32001
+
+
+def test_an_a2a_card_suits_both_versions_and_can_be_cached(served):
+    path = "/a2a/twice/.well-known/agent-card.json"
+    answer = served.client().get(path)
+    card = AgentCard03.model_validate(answer.json())
+    assert (card.url, card.protocol_version) == (f"{served.url}/a2a/twice", "0.3")
+    assert [each["protocolVersion"] for each in answer.json()["supportedInterfaces"]] == ["1.0", "0.3"]
+    assert answer.headers["Cache-Control"] == "public, max-age=60"
+    assert served.client().get(path, headers={"If-None-Match": answer.headers["ETag"]}).status_code == 304
+
+
+def test_a2a_tasks_follow_runs_that_were_answered_elsewhere_or_outlived_a_server(served):
+    def waiting_run():
+        return served.http.get("/api/runs?flow=gate&limit=1").json()["runs"][0]["run"]
+
+    wire = Wire(served.http, "gate")
+    task, run = wire.send("this")["id"], waiting_run()
+    served.http.post(f"/api/runs/{run}/approve")
+    served.ended(run)
+    assert state(wire.call("GetTask", id=task)) == "completed"
+
+    flags = "serve", "--port", 0, "--json", "--no-worker", "--repo", served.project
+    with running(served.home, *flags, stdout=subprocess.PIPE) as process:
+        mortal = Served(process, served.home).http
+        task, run = Wire(mortal, "gate").send("that")["id"], waiting_run()
+        slow = Wire(mortal, "ask")
+        stream = slow.answers("SendStreamingMessage", message=slow.message("HANG past the server"))
+        working = next(stream)["task"]["id"]
+        assert state(next(stream)) == "working"
+    assert state(wire.call("CancelTask", id=task)) == "canceled"
+    assert served.status(run) == "cancelled"
+    stream = Wire(served.http, "ask").answers("SubscribeToTask", id=working)
+    assert state(next(stream)) == "working"
+    run = served.http.get("/api/runs?flow=ask&limit=1").json()["runs"][0]["run"]
+    served.http.post(f"/api/runs/{run}/cancel")
+    assert state([*stream][-1]) == "canceled"

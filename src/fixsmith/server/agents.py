@@ -1,15 +1,17 @@
 """Each flow as an A2A agent, in versions 1.0 and 0.3."""
 
+import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
 from a2a.server.context import ServerCallContext
-from a2a.server.request_handlers import DefaultRequestHandler
-from a2a.server.request_handlers.response_helpers import agent_card_to_dict
+from a2a.server.request_handlers.response_helpers import agent_card_to_dict, build_error_response
 from a2a.server.routes import DefaultServerCallContextBuilder, create_agent_card_routes, create_jsonrpc_routes
 from a2a.server.tasks import DatabaseTaskStore
+from a2a.utils.errors import ContentTypeNotSupportedError
 from fastapi import APIRouter, Request, Response
+from fastapi.responses import JSONResponse
 from sqlalchemy.ext.asyncio import create_async_engine
 from starlette.concurrency import run_in_threadpool
 
@@ -21,9 +23,11 @@ from fixsmith.server.cards import agent_card
 from fixsmith.server.executor import FlowExecutor
 from fixsmith.server.following import Follower
 from fixsmith.server.guard import access_of, unauthorised
+from fixsmith.server.tasks import TaskHandler
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 _IDLE_SECONDS = 600
+_BODY_TYPES = ("application/json", "application/a2a+json")
 
 
 class _WithAccess(DefaultServerCallContextBuilder):
@@ -46,7 +50,7 @@ class Agents:
             f"sqlite+aiosqlite:///{service.home / 'a2a.sqlite'}", pool_size=1, max_overflow=0
         )
         self._tasks = DatabaseTaskStore(self._engine, owner_resolver=_owner)
-        self._handlers: dict[str, tuple[FlowExecutor, DefaultRequestHandler, Endpoint]] = {}
+        self._handlers: dict[str, tuple[FlowExecutor, TaskHandler, Endpoint]] = {}
 
     def routes(self) -> APIRouter:
         router = APIRouter(include_in_schema=False)
@@ -57,6 +61,9 @@ class Agents:
         return router
 
     async def start(self) -> None:
+        # The SDK logs a traceback for each malformed request, which it has already answered.
+        for name in ("a2a.server.routes.jsonrpc_dispatcher", "a2a.compat.v0_3.jsonrpc_adapter"):
+            logging.getLogger(name).addFilter(lambda record: not str(record.msg).startswith("Failed to"))
         await self._tasks.initialize()
 
     async def close(self) -> None:
@@ -95,10 +102,14 @@ class Agents:
         return response
 
     async def _call(self, request: Request, name: str) -> Response:
+        access_of(request).caller.require("operator")
         flow = await run_in_threadpool(self._flow, name)
+        if request.headers.get("content-type", "").partition(";")[0].strip().lower() not in _BODY_TYPES:
+            wrong_type = ContentTypeNotSupportedError("Send Content-Type: application/json.")
+            return JSONResponse(build_error_response(None, wrong_type))
         if name not in self._handlers:
             executor = FlowExecutor(flow, self._follower)
-            handler = DefaultRequestHandler(
+            handler = TaskHandler(
                 executor,
                 self._tasks,
                 agent_card(flow, _address(request, name)),

@@ -8,7 +8,8 @@ from google.protobuf.json_format import ParseDict
 
 from fixsmith.contracts.flows import SCHEMA_EXTENSION, FlowCard
 
-MODES = ["application/json", "text/plain"]
+PATCH_MODE = "text/x-diff"
+MODES = ["application/json", "text/plain", "text/markdown", PATCH_MODE]
 
 
 def agent_card(flow: FlowCard, url: str) -> AgentCard:

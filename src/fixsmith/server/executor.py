@@ -1,32 +1,41 @@
 """Carries out an A2A task as a run."""
 
-from typing import Any
-
-from a2a.helpers import (
-    get_data_parts,
-    get_text_parts,
-    new_data_part,
-    new_task_from_user_message,
-    new_text_part,
-)
+from a2a.helpers import new_data_part, new_task, new_text_part
 from a2a.server.agent_execution import AgentExecutor, RequestContext
+from a2a.server.context import ServerCallContext
 from a2a.server.events import EventQueue
 from a2a.server.tasks import TaskUpdater
-from a2a.types import Message, TaskState
-from pydantic import ValidationError
+from a2a.types import Message, Task, TaskState
+from a2a.utils.constants import TERMINAL_TASK_STATES
 from starlette.concurrency import run_in_threadpool
 
 from fixsmith.api.service import orders
 from fixsmith.api.service.access import Access
-from fixsmith.contracts.base import first_problem
-from fixsmith.contracts.errors import BadInput, Conflict, FixsmithError
+from fixsmith.contracts.errors import Conflict, FixsmithError, NotFound
 from fixsmith.contracts.flows import FlowCard
-from fixsmith.contracts.run import RunResult
-from fixsmith.contracts.serving import Submission
-from fixsmith.flows.services.a2a_client import with_integers
+from fixsmith.contracts.run import ACTIVE, RunResult
+from fixsmith.server.cards import PATCH_MODE
 from fixsmith.server.following import Follower
+from fixsmith.server.messages import submission_of, text_of
 
 _ANSWERS = {"approve": True, "yes": True, "refuse": False, "no": False}
+
+
+def run_of(call: ServerCallContext, task: str) -> RunResult | None:
+    access: Access = call.state["access"]
+    try:
+        return access.run(orders.run_under_key(access, _key(task)) or "")
+    except NotFound:
+        return None
+
+
+def question_of(task: Task) -> str:
+    """The key of the approval that the task last asked for."""
+    return str(dict(task.status.message.metadata).get("approval", ""))
+
+
+def _key(task: str) -> str:
+    return f"a2a/{task}"
 
 
 class FlowExecutor(AgentExecutor):
@@ -34,18 +43,24 @@ class FlowExecutor(AgentExecutor):
         self.flow, self._follower = flow, follower
 
     async def execute(self, context: RequestContext, event_queue: EventQueue) -> None:
-        assert context.message
-        if context.current_task is None:
-            await event_queue.enqueue_event(new_task_from_user_message(context.message))
-        task = _Task(context, event_queue)
+        """Without a message, it only takes up following the task's run."""
+        task, known, message = _Task(context, event_queue), context.current_task, context.message
+        if known is None:
+            assert message
+            state = TaskState.TASK_STATE_SUBMITTED
+            await event_queue.enqueue_event(new_task(task.id, message.context_id, state, history=[message]))
+        elif known.status.state in TERMINAL_TASK_STATES:
+            return None
         try:
-            run, seen = await run_in_threadpool(self._start, task, context.message)
+            run, seen = await run_in_threadpool(self._carry_on if known else self._start, task, message)
         except FixsmithError as error:
-            waits = context.current_task is not None
-            state = TaskState.TASK_STATE_INPUT_REQUIRED if waits else TaskState.TASK_STATE_REJECTED
+            if known and not isinstance(error, NotFound):
+                return await task.ask(str(error), question_of(known))
+            state = TaskState.TASK_STATE_FAILED if known else TaskState.TASK_STATE_REJECTED
             return await task.say(state, str(error))
-        await task.say(TaskState.TASK_STATE_WORKING, f"Queued as run {run}")
-        async for news in self._follower.follow(run, seen):
+        if run.status in ACTIVE:
+            await task.say(TaskState.TASK_STATE_WORKING, f"Run {run.run} is {run.status}")
+        async for news in self._follower.follow(run.run, seen):
             if isinstance(news, RunResult):
                 await task.end(news)
             elif news.kind != "node":
@@ -54,70 +69,59 @@ class FlowExecutor(AgentExecutor):
 
     async def cancel(self, context: RequestContext, event_queue: EventQueue) -> None:
         task = _Task(context, event_queue)
-
-        def cancel_run() -> None:
-            if run := orders.run_under_key(task.access, task.key):
-                orders.cancel(task.access, run)
-
         try:
-            await run_in_threadpool(cancel_run)
+            if run := await run_in_threadpool(run_of, task.call, task.id):
+                await run_in_threadpool(orders.cancel, task.access, run.run)
         except Conflict:
-            return  # It has just ended by itself.
-        await task.updater.cancel()
+            # It has just finished by itself.
+            assert run
+            return await task.end(await run_in_threadpool(task.access.run, run.run))
+        return await task.updater.cancel()
 
-    def _start(self, task: "_Task", message: Message) -> tuple[str, int]:
-        """The run, and the last of its events that the task has already told."""
-        access, text = task.access, "\n".join(get_text_parts(message.parts))
-        if run := orders.run_under_key(access, task.key):
-            seen = max((event.id for event in access.service.store.events(run)), default=0)
-            if access.run(run).status == "waiting_for_approval":
-                if (answer := _ANSWERS.get(text.strip(" .!\n").lower())) is None:
-                    raise BadInput("Answer `approve` or `refuse`.")
-                orders.approve(access, run, refuse=not answer)
-            return run, seen
-        repo = dict(message.metadata).get("repo")
-        try:
-            submission = Submission.model_validate(
-                {"flow": self.flow.name, "inputs": self._inputs(text, message), "repo": repo}
-            )
-        except ValidationError as error:
-            raise BadInput(f"The message does not fit: {first_problem(error)}.") from error
-        return orders.submit(access, submission, task.key).run, 0
+    def _start(self, task: "_Task", message: Message | None) -> tuple[RunResult, int]:
+        assert message
+        return orders.submit(task.access, submission_of(message, self.flow), _key(task.id)), 0
 
-    def _inputs(self, text: str, message: Message) -> Any:
-        """A data part holds the inputs by name. Text goes to the first input of text that is still unset."""
-        data: Any = next(iter(with_integers(get_data_parts(message.parts))), {})
-        schema = self.flow.input_schema
-        texts = [name for name, each in schema.get("properties", {}).items() if each.get("type") == "string"]
-        texts.sort(key=lambda name: name not in schema.get("required", ()))
-        free = [name for name in texts if isinstance(data, dict) and name not in data]
-        return data | {free[0]: text} if text and free else data
+    def _carry_on(self, task: "_Task", message: Message | None) -> tuple[RunResult, int]:
+        """The run, and the last of its events that are not news."""
+        if (run := run_of(task.call, task.id)) is None:
+            raise NotFound("The run of this task is gone. Send the message again, as a new task.")
+        seen = max((event.id for event in task.access.service.store.events(run.run)), default=0)
+        answer = _ANSWERS.get(text_of(message).strip(" .!\n").lower()) if message else None
+        # A message that was sent before the question was put is no answer to it.
+        asked = run.status == "waiting_for_approval" and run.approval == task.call.state.get("question")
+        if asked and answer is not None:
+            run = orders.approve(task.access, run.run, refuse=not answer, approval=run.approval)
+        return run, seen
 
 
 class _Task:
     def __init__(self, context: RequestContext, queue: EventQueue) -> None:
         assert context.task_id and context.context_id
-        self.access: Access = context.call_context.state["access"]
-        self.key = f"a2a/{context.task_id}"
+        self.id, self.call = context.task_id, context.call_context
+        self.access: Access = self.call.state["access"]
         self.updater = TaskUpdater(queue, context.task_id, context.context_id)
 
-    async def say(self, state: TaskState, text: str) -> None:
-        await self.updater.update_status(state, self.updater.new_agent_message([new_text_part(text)]))
+    async def say(self, state: TaskState, text: str, metadata: dict[str, str] | None = None) -> None:
+        await self.updater.update_status(
+            state, self.updater.new_agent_message([new_text_part(text)], metadata)
+        )
+
+    async def ask(self, text: str, approval: str) -> None:
+        await self.say(TaskState.TASK_STATE_INPUT_REQUIRED, text, {"approval": approval})
 
     async def end(self, result: RunResult) -> None:
         reasons = "\n".join(result.reasons)
         if result.status == "waiting_for_approval":
-            return await self.say(
-                TaskState.TASK_STATE_INPUT_REQUIRED, f"{reasons}\nAnswer `approve` or `refuse`."
-            )
+            return await self.ask(f"{reasons}\nAnswer `approve` or `refuse`.", result.approval)
         if result.status == "cancelled":
             return await self.say(TaskState.TASK_STATE_CANCELED, reasons)
         if result.status != "finished":
             return await self.say(TaskState.TASK_STATE_FAILED, reasons)
         ending = {"run": result.run, "verdict": result.verdict, "blocked": result.blocked}
         parts = [new_data_part(result.outputs, "application/json")]
-        await self.updater.add_artifact(parts, name="outputs", metadata=ending)
+        await self.updater.add_artifact(parts, "outputs", "outputs", ending)
         if result.patch:
-            await self.updater.add_artifact([new_text_part(result.patch, "text/x-diff")], name="patch")
+            await self.updater.add_artifact([new_text_part(result.patch, PATCH_MODE)], "patch", "patch")
         verdict = "blocked" if result.blocked else result.verdict or "done"
         return await self.say(TaskState.TASK_STATE_COMPLETED, f"{verdict}. {reasons}".strip())

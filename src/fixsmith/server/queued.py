@@ -10,11 +10,11 @@ from fixsmith.api.service import orders
 from fixsmith.api.service.access import Access
 from fixsmith.config.loading import Options
 from fixsmith.contracts.errors import BadInput
-from fixsmith.contracts.run import ACTIVE, RunResult
+from fixsmith.contracts.run import ACTIVE, Event, RunResult
 from fixsmith.contracts.serving import Submission
 from fixsmith.server.following import POLL_SECONDS
 from fixsmith.server.guard import access_of
-from fixsmith.server.tools import Call
+from fixsmith.server.progress import Call
 
 
 def _access(call: Call) -> Access:
@@ -42,7 +42,8 @@ class Queued:
         if flow == "review" and not inputs.get("patch"):
             raise BadInput("Give the `patch` to review: this server's working tree is not yours.")
         access, last = _access(call), 0
-        result = orders.submit(access, Submission(flow=flow, inputs=inputs, repo=repo, test=test))
+        result = orders.submit(access, Submission(flow=flow, inputs=inputs, repo=repo, test=test or None))
+        listener(Event(kind="progress", text=f"Run {result.run}"))
         while result.status in ACTIVE:
             time.sleep(POLL_SECONDS * 2)
             result = access.run(result.run)

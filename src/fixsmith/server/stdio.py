@@ -8,7 +8,8 @@ from fixsmith.api.project import Folder, Listener, project_root
 from fixsmith.config.loading import Options
 from fixsmith.contracts.errors import BadInput
 from fixsmith.contracts.run import RunResult
-from fixsmith.server.tools import Call, mcp_server
+from fixsmith.server.progress import Call
+from fixsmith.server.tools import mcp_server
 
 
 class Direct:

@@ -1,13 +1,11 @@
 """Fixsmith's MCP tools, over stdio or the server's streamable HTTP."""
 
-import asyncio
-from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, Any, Protocol, TypeVar
+from typing import Annotated, Any, Protocol
 
-from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field, JsonValue
@@ -16,20 +14,20 @@ from fixsmith.api.project import Listener
 from fixsmith.config.loading import Options
 from fixsmith.contracts.base import Contract
 from fixsmith.contracts.diagnosis import Diagnosis
-from fixsmith.contracts.errors import FixsmithError
 from fixsmith.contracts.places import Places
 from fixsmith.contracts.proof import Proof
 from fixsmith.contracts.review import Review
-from fixsmith.contracts.run import Event, RunResult, Status
+from fixsmith.contracts.run import RunResult, Status
+from fixsmith.server.progress import Call, as_run, in_thread
 
-Result = TypeVar("Result")
-Call = Context[Any, Any]
 Report = Annotated[str, Field(description="A bug report, a task or a stack trace.")]
 Repo = Annotated[str | None, Field(description="A registered name. Leave it out where there is one project.")]
 Patch = Annotated[
     str | None, Field(description="A unified diff. Without one: the working tree against HEAD.")
 ]
-Test = Annotated[str | None, Field(description="The command that runs the tests, if not the usual one.")]
+Test = Annotated[
+    str | None, Field(max_length=2000, description="The command that runs the tests, if not the usual one.")
+]
 INSTRUCTIONS = (
     "Call `locate` before searching for a bug by hand, and `verify` before saying that a change works. "
     "No tool changes the project's files."
@@ -80,29 +78,18 @@ class Reviewed(Ran):
     review: Review | None
 
 
-async def _in_thread(call: Call, work: Callable[[Listener], Result]) -> Result:
-    """Each event becomes a notification of progress."""
-    loop, events = asyncio.get_running_loop(), asyncio.Queue[Event | None]()
-
-    def listen(event: Event) -> None:
-        loop.call_soon_threadsafe(events.put_nowait, event)
-
-    working = asyncio.ensure_future(asyncio.to_thread(work, listen))
-    working.add_done_callback(lambda _: events.put_nowait(None))
-    told = 0
-    while event := await events.get():
-        if event.kind != "node":
-            await call.report_progress(told := told + 1, message=event.text)
-    try:
-        return working.result()
-    except FixsmithError as error:
-        raise ToolError(str(error)) from error
+class _Strict(MCPServer[Any]):
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Call | None = None) -> Any:
+        """The SDK drops a misspelt argument, and `verify` would then judge something else."""
+        for tool in await self.list_tools():
+            known = tool.input_schema["properties"]
+            if tool.name == name and (unknown := arguments.keys() - known):
+                raise ToolError(f"`{name}` has no argument `{min(unknown)}`. It takes: {', '.join(known)}.")
+        return await super().call_tool(name, arguments, context)
 
 
 def mcp_server(backend: Backend) -> MCPServer[Any]:
-    server = MCPServer[Any](
-        "fixsmith", instructions=INSTRUCTIONS, version=version("fixsmith"), log_level="ERROR"
-    )
+    server = _Strict("fixsmith", instructions=INSTRUCTIONS, version=version("fixsmith"), log_level="ERROR")
 
     @server.tool(annotations=_READS)
     async def locate(
@@ -112,7 +99,7 @@ def mcp_server(backend: Backend) -> MCPServer[Any]:
         from fixsmith.api.locate import locate
 
         folder = partial(backend.folder, call, repo, runs_code=False)
-        return await _in_thread(call, lambda listen: locate(report, repo=folder(), top=top, on_event=listen))
+        return await in_thread(call, lambda listen: locate(report, repo=folder(), top=top, on_event=listen))
 
     @server.tool(name="map", annotations=_READS)
     async def map_project(
@@ -125,14 +112,12 @@ def mcp_server(backend: Backend) -> MCPServer[Any]:
             folder = backend.folder(call, repo, runs_code=False)
             return Map(map=repository_map(report, repo=folder, tokens=tokens, on_event=listen))
 
-        return await _in_thread(call, work)
+        return await in_thread(call, work)
 
     @server.tool()
     async def diagnose(report: Report, call: Call, repo: Repo = None) -> Diagnosed:
         """Finds the root cause of a bug. Each path, line and quotation is checked against the project."""
-        result = await _in_thread(
-            call, partial(backend.run, call, repo, "diagnose", {"report": report}, None)
-        )
+        result = await as_run(call, partial(backend.run, call, repo, "diagnose", {"report": report}, None))
         return Diagnosed.model_validate(Diagnosed.fields_of(result))
 
     @server.tool(annotations=_READS)
@@ -151,7 +136,7 @@ def mcp_server(backend: Backend) -> MCPServer[Any]:
             options = backend.options.model_copy(update={"test": test or backend.options.test})
             return verify(patch, repo=folder, base=base, options=options, on_event=listen)
 
-        return await _in_thread(call, work)
+        return await in_thread(call, work)
 
     @server.tool()
     async def review(
@@ -162,12 +147,12 @@ def mcp_server(backend: Backend) -> MCPServer[Any]:
     ) -> Reviewed:
         """Approves or blocks a change, with findings whose quotations are checked. Runs no tests."""
         inputs: dict[str, JsonValue] = {"task": task} if patch is None else {"task": task, "patch": patch}
-        result = await _in_thread(call, partial(backend.run, call, repo, "review", inputs, None))
+        result = await as_run(call, partial(backend.run, call, repo, "review", inputs, None))
         return Reviewed.model_validate(Reviewed.fields_of(result))
 
     @server.tool()
     async def fix(call: Call, report: Report = "", test: Test = None, repo: Repo = None) -> RunResult:
         """Finds a patch for a report or for the failing tests, and proves it. The patch is not applied."""
-        return await _in_thread(call, partial(backend.run, call, repo, "fix", {"report": report}, test))
+        return await as_run(call, partial(backend.run, call, repo, "fix", {"report": report}, test))
 
     return server
