@@ -2,9 +2,9 @@
 
 import re
 from functools import cache, lru_cache
-from typing import Any
 
 from fixsmith.contracts.feedback import Kind
+from fixsmith.repo import stemming
 from fixsmith.repo.feedback import cues
 from fixsmith.repo.feedback.entries import Entry
 from fixsmith.repo.feedback.sorting import kind_of_sentence, plain, sentences
@@ -121,15 +121,7 @@ def _terms(word: str) -> tuple[str, ...]:
 
 
 def _stem(word: str) -> str:
-    return str(_stemmer().stemWord(word.lower()))
-
-
-@cache
-def _stemmer() -> Any:
-    import Stemmer  # type: ignore[import-not-found]
-
-    # Without its cache, which threads may not share.
-    return Stemmer.Stemmer("english", 0)
+    return stemming.stem(word.lower())
 
 
 @cache

@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import chain
 
-import Stemmer  # type: ignore[import-not-found]
+from fixsmith.repo.stemming import stem
 
 MAX_WORD_BYTES = 80
 _CACHED_WORDS = 2**16
@@ -24,7 +24,6 @@ _STOP_WORDS = frozenset(
         this those to us ve was we were what when which who will with would you your self def""",
     )
 )
-_stem: Callable[[str], str] = lru_cache(_CACHED_WORDS)(Stemmer.Stemmer("english", 0).stemWord)
 
 
 def words(data: bytes) -> list[bytes]:
@@ -41,9 +40,9 @@ def parts(word: bytes) -> tuple[str, ...]:
     if len(word) > MAX_WORD_BYTES and word.isascii():
         return ()
     if word.isalpha() and word.islower():
-        return (_stem(text),) if _is_telling(text := word.decode()) else ()
+        return (stem(text),) if _is_telling(text := word.decode()) else ()
     pieces = map(str.lower, _PIECE.findall(word.decode(errors="replace")))
-    return tuple(map(_stem, filter(_is_telling, pieces)))
+    return tuple(map(stem, filter(_is_telling, pieces)))
 
 
 @lru_cache(_CACHED_WORDS)
@@ -63,7 +62,7 @@ def terms(word: bytes) -> tuple[str, ...]:
 
 def fold(name: str) -> str:
     """One spelling for `QuerySet`, `query_set` and `querysets`."""
-    return _stem(name.replace("_", "").lower())
+    return stem(name.replace("_", "").lower())
 
 
 def all_parts(some_words: Iterable[bytes]) -> list[str]:
