@@ -3,6 +3,7 @@ from judging import edit, judge_of
 
 from fixsmith.contracts.control import Deadline
 from fixsmith.proof.judge import Judge, LineEdit
+from fixsmith.search.mutations import mutations
 from fixsmith.search.pool import Pool
 from fixsmith.search.run import search
 from fixsmith.search.suspects import rank_suspects
@@ -161,3 +162,34 @@ def test_without_coverage_the_traceback_ranks_the_lines(tmp_path):
     }
     with judge_of(tmp_path, files) as judge:
         assert [suspect.line for suspect in rank_suspects(judge)] == [3, 2]
+
+
+def test_no_edit_is_prepared_after_the_deadline(shop):
+    deadline = Deadline(100)
+    edits = mutations(shop.source("app.py"), {4: 0.5, 6: 0.5}, deadline=deadline)
+    assert next(edits)
+    deadline.cancel()
+    assert list(edits) == []
+
+
+def test_lines_that_run_only_on_import_come_last(tmp_path):
+    files = {
+        "app.py": "def area(side):\n    import units\n    return side + units.scale(side)\n",
+        "units.py": "import os\ndef load():\n    return {}\nTABLE = load()\ndef scale(n):\n    return n\n",
+        "test_app.py": "from app import area\ndef test_square(): assert area(3) == 9\n",
+    }
+    with judge_of(tmp_path, files) as judge:
+        leading = {(each.path, each.line) for each in rank_suspects(judge) if each.score > 0.5}
+    assert leading == {("app.py", 2), ("app.py", 3), ("units.py", 6)}
+
+
+def test_an_edit_may_be_offered_again_while_it_is_being_weighed(shop, monkeypatch):
+    pool, fix, behaviour = Pool(shop), edit(shop, "+=", "-="), shop.behaviour
+
+    def offer_meanwhile(measured):
+        pool.offer(fix, "sampling", 1.0, "again")
+        return behaviour(measured)
+
+    monkeypatch.setattr(shop, "behaviour", offer_meanwhile)
+    assert pool.offer(fix, "search", 0.1, "first").passed
+    assert added_lines(pool.proposals()[0]) == ["total -= count  # the discount"]

@@ -26,6 +26,8 @@ class Trace:
     """It started another process, which the trace could not follow."""
     stack: tuple[Place, ...] = ()
     """Where a hanging test was stopped, outermost first."""
+    import_only: frozenset[Place] = frozenset()
+    """The lines that ran only while a module was being imported."""
 
     def ran(self, path: str, first: int, last: int) -> bool:
         return not self.lines.get(path, set()).isdisjoint(range(first, last + 1))
@@ -43,8 +45,14 @@ class Coverage:
 
     def add(self, case: CaseResult, reported: dict[str, Any]) -> None:
         """Takes in what `inside/fixsmith_trace.py` reported for one test."""
+        lines = {path: set(numbers) for path, numbers in reported["lines"].items()}
+        on_import = ((path, line) for path, numbers in reported["on_import"].items() for line in numbers)
+        import_only = frozenset((path, line) for path, line in on_import if line not in lines.get(path, ()))
+        for path, line in import_only:
+            lines.setdefault(path, set()).add(line)
         (self.failing if case.failing else self.passing)[case.id] = Trace(
-            lines={path: set(lines) for path, lines in reported["lines"].items()},
+            lines=lines,
+            import_only=import_only,
             seconds=reported.get("seconds", 0.0),
             hangs=reported["outcome"] == "timeout",
             spawns=reported["spawns"],

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import count
 
+from fixsmith.contracts.control import Deadline
 from fixsmith.proof.coverage import Place, Types
 from fixsmith.proof.line_edit import LineEdit, SourceFile
 from fixsmith.search.operators import arithmetic, calls, conditions, flow, names, omissions, synthesis
@@ -34,12 +35,15 @@ class Mutation:
 
 
 def mutations(
-    source: SourceFile, lines: Mapping[int, float], types: Mapping[Place, Types] | None = None
+    source: SourceFile,
+    lines: Mapping[int, float],
+    types: Mapping[Place, Types] | None = None,
+    deadline: Deadline | None = None,
 ) -> Iterator[Mutation]:
     """Edits of `lines`, which maps each line to the chance that it is the faulty one.
 
     `types` from a traced run sharpen the order. The edits are made as they are asked for. A few repeat each
-    other or do not parse.
+    other or do not parse. Among many lines the next edit can be seconds away, so `deadline` ends the wait.
     """
     module = Module(source)
     module.types = types or {}
@@ -54,7 +58,7 @@ def mutations(
     ]
     heapq.heapify(queue)
     likeliest: dict[int, list[tuple[float, Change]]] = {line: [] for line in lines}
-    while queue:
+    while queue and not (deadline and deadline.expired):
         priority, _, line, operator, item = heapq.heappop(queue)
         if isinstance(item, Change):
             yield Mutation(module.line_edit(item), -priority, operator.summary)

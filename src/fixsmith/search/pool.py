@@ -126,7 +126,8 @@ class Pool:
             if due:
                 candidate.patience = patience
                 return candidate
-            if candidate.judgement and candidate.judgement.passed:
+            # One that has passed may be refused, or still be having its behaviour measured.
+            if any(each is candidate for each in self._passing):
                 self._rank()
         return None
 

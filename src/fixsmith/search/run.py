@@ -32,7 +32,7 @@ def search(pool: Pool, suspects: Sequence[Suspect], deadline: Deadline, progress
     if deadline.expired:
         return
     deadline = deadline.within(float("inf"))
-    queue = _Queue(pool.judge, suspects)
+    queue = _Queue(pool.judge, suspects, deadline)
 
     def work() -> None:
         try:
@@ -59,22 +59,26 @@ def search(pool: Pool, suspects: Sequence[Suspect], deadline: Deadline, progress
         worker.result()
 
 
-def candidates(judge: Judge, suspects: Sequence[Suspect]) -> Iterator[Mutation]:
+def candidates(
+    judge: Judge, suspects: Sequence[Suspect], deadline: Deadline | None = None
+) -> Iterator[Mutation]:
     """The edits of all suspect lines, likeliest first."""
     total = sum(suspect.score**SHARPNESS for suspect in suspects)
     files: dict[str, dict[int, float]] = defaultdict(dict)
     for suspect in suspects:
         files[suspect.path][suspect.line] = suspect.score**SHARPNESS / total
-    streams = [mutations(judge.source(path), lines, judge.coverage().types) for path, lines in files.items()]
+    types = judge.coverage().types
+    streams = [mutations(judge.source(path), lines, types, deadline) for path, lines in files.items()]
     return heapq.merge(*streams, key=lambda mutation: -mutation.prior)
 
 
 class _Queue:
     """New edits, merged with those that are put off."""
 
-    def __init__(self, judge: Judge, suspects: Sequence[Suspect]) -> None:
+    def __init__(self, judge: Judge, suspects: Sequence[Suspect], deadline: Deadline) -> None:
         self._judge = judge
-        self._stream = takewhile(lambda mutation: mutation.prior >= MIN_PRIOR, candidates(judge, suspects))
+        edits = candidates(judge, suspects, deadline)
+        self._stream = takewhile(lambda mutation: mutation.prior >= MIN_PRIOR, edits)
         self._lock = threading.RLock()
         self._order = count()
         self._newest = 1.0

@@ -4,7 +4,7 @@ import ast
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from fixsmith.proof.coverage import Place, Types
@@ -36,6 +36,7 @@ def words(name: str) -> set[str]:
     return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)}
 
 
+@lru_cache(maxsize=2**16)
 def kinship(first: str, second: str) -> float:
     """From 1 up: names that share words are more easily confused, and more often used together."""
     shared = (words(first) & words(second)) - {"self"}

@@ -21,12 +21,17 @@ NAMED = 1.25
 """For a function that the report or a failing test's name mentions."""
 DEFINITION = 0.7
 """For a constant or a default value, against the best line that uses it."""
+IMPORT_ONLY = 0.1
+"""A test that is the first to import a module runs all of it, whatever the bug."""
 
 
 def rank_suspects(judge: Judge) -> list[Suspect]:
     """Most suspect first."""
     scores = _spectrum(judge.coverage())
-    for place, boost in _frames(judge).items():
+    frames = _frames(judge)
+    for place in _import_only(judge.coverage()) - frames.keys():
+        scores[place] *= IMPORT_ONLY
+    for place, boost in frames.items():
         scores[place] = scores.get(place, 0.3) * boost
     best_first = sorted(scores, key=lambda place: (-scores[place], place))
     problem = judge.problem
@@ -60,6 +65,15 @@ def _spectrum(coverage: Coverage) -> dict[Place, float]:
         place: count / math.sqrt(total * (count + passing[place])) * (1 if count == total else 0.5)
         for place, count in failing.items()
         if place[1]
+    }
+
+
+def _import_only(coverage: Coverage) -> set[Place]:
+    traces = coverage.failing.values()
+    return {
+        (path, line)
+        for path, line in set().union(*(trace.import_only for trace in traces))
+        if line and all((path, line) in t.import_only or line not in t.lines.get(path, ()) for t in traces)
     }
 
 

@@ -131,7 +131,7 @@ class Server:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Iterator[None]:
-        vars(config.option).update(numprocesses=0, dist="no", maxfail=0, usepdb=False, tbstyle="no")
+        vars(config.option).update(numprocesses=0, dist="no", maxfail=0, force_reruns=0, tbstyle="no")
         yield
 
     @pytest.hookimpl(hookwrapper=True)
@@ -260,6 +260,8 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Iterator[None]
     # Taken out of the environment so that a pytest started by a test is left alone.
     path = os.environ.pop("FIXSMITH_JUDGE", None)
     if path:
+        # pytest-cov would slow each fork, and take the place of our tracer.
+        early_config.known_args_namespace.cov_source = []
         with open(path, encoding="utf-8") as file:
             early_config.pluginmanager.register(Server(json.load(file)))
     yield

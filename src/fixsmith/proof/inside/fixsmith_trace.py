@@ -42,9 +42,11 @@ class LineTracer:
     def __init__(self, sources: Sources, stall: float, on_stall: Callable[[dict[str, Any]], None]) -> None:
         self._sources = sources
         self._on_stall = on_stall
-        self._lines: dict[str, set[int]] = {}
+        # By path, and whether one of the project's modules was being imported.
+        self._lines: dict[tuple[str, bool], set[int]] = {}
+        self._open_modules = 0
         self._types: dict[tuple[str, int], dict[str, set[str]]] = {}
-        self._tracers: dict[tuple[str, int, str], Any] = {}
+        self._tracers: dict[tuple[str, int, str, bool], Any] = {}
         self._samples = LINE_SAMPLES
         self._count = -1
         self._spawns = False
@@ -58,8 +60,10 @@ class LineTracer:
     def stop(self) -> dict[str, Any]:
         sys.settrace(None)
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        ran = list(self._lines.items())
         return {
-            "lines": {path: list(lines) for path, lines in list(self._lines.items())},
+            "lines": {path: list(lines) for (path, importing), lines in ran if not importing},
+            "on_import": {path: list(lines) for (path, importing), lines in ran if importing},
             "types": [
                 [*place, {name: list(kinds) for name, kinds in types.items()}]
                 for place, types in list(self._types.items())
@@ -88,13 +92,14 @@ class LineTracer:
         path = self._sources[code.co_filename]
         if not path:
             return None
-        key = (path, code.co_firstlineno, code.co_name)
+        self._open_modules += code.co_name == "<module>"
+        key = (path, code.co_firstlineno, code.co_name, self._open_modules > 0)
         if key not in self._tracers:
             self._tracers[key] = self._tracer_for(path, code)
         return self._tracers[key]
 
     def _tracer_for(self, path: str, code: CodeType) -> Any:
-        lines = self._lines.setdefault(path, set())
+        lines = self._lines.setdefault((path, self._open_modules > 0), set())
         types = self._types.setdefault((path, code.co_firstlineno), {})
         returns = 0 if code.co_name == "<module>" else TYPE_SAMPLES
 
@@ -110,6 +115,8 @@ class LineTracer:
                     if returns and self._samples:
                         self._samples -= 1
                         sample(frame)
+            elif event == "return" and code.co_name == "<module>":
+                self._open_modules -= 1
             elif returns and event == "return":
                 returns -= 1
                 sample(frame)

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from functools import lru_cache
 
 from fixsmith.search.kinds import NUMBER, callee, fit
 from fixsmith.search.operators.base import Changes, Options, likeliest, operator, share
@@ -76,6 +77,7 @@ def _starts_plain(scope: Scope, term: Term) -> bool:
     return any(pattern.fullmatch(value) for target, value in _assignments(scope) if target == term.text)
 
 
+@lru_cache(maxsize=1)
 def _assignments(scope: Scope) -> list[tuple[str, str]]:
     text, found = scope.module.text, []
     for node in scope.family:
