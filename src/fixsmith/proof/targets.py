@@ -17,6 +17,7 @@ MAX_MODULES = 30
 SHORT_REPORT_TERMS = 12
 HEADLINE_SHARE = 0.34
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_VALUE = re.compile(r"""(?<!\w)('[^']{0,200}'|"[^"]{0,200}")""")
 _ABOUT_THE_SUITE = re.compile(
     r"\b(failing|failed|broken|red) (unit )?tests?\b|\b(tests?|suite|pytest|CI) (\w+ )?(fail|pass|green|red)",
     re.I,
@@ -51,14 +52,20 @@ def related_tests(
     shared = {name: _shared(test, report, wanted, project) for name, test in tests.items()}
     sharers = Counter(term for found in shared.values() for term in found)
     scores = {name: sum(1 / sharers[term] for term in found) for name, found in shared.items()}
-    if not (best := max(scores.values())):
+    quoted = {case.id for case in failing if _quotes(report, case)}
+    if not (best := max(scores.values())) and not quoted:
         is_request = _ABOUT_THE_SUITE.search(report.partition("\n")[0])
         return list(failing) if is_request or not wanted else []
-    chosen = {name for name, score in scores.items() if score > best / 2}
-    # Tests that call the same functions and mention anything in the report are about the same bug.
+    chosen = quoted | {name for name, score in scores.items() if score > best / 2}
+    # Tests that call the same functions and mention anything in the report are about the same bug,
+    # and so are those that call only what the report's own example calls.
     subjects = {tests[name].calls for name in chosen if tests[name].calls}
-    alike = {name for name, test in tests.items() if test.calls in subjects and terms(test.words) & wanted}
-    chosen |= alike
+    called = set(re.findall(r"(\w{1,100})\(", report)) & set().union(*subjects)
+    chosen |= {
+        name
+        for name, test in tests.items()
+        if (test.calls in subjects and terms(test.words) & wanted) or (test.calls and test.calls <= called)
+    }
     return [case for case in failing if case.id in chosen]
 
 
@@ -140,6 +147,18 @@ def _shared(test: _Test, report: str, wanted: set[str], project: _Project) -> se
 
 def _share(part: set[str], found: set[str]) -> float:
     return len(part & found) / max(1, len(part))
+
+
+def _quotes(report: str, case: CaseResult) -> bool:
+    """Whether the report holds the error that the project raised in this test, perhaps with other values."""
+    error = _wording(case.message.partition("\n")[0])
+    raised_by_source = bool(case.frames) and is_source(case.frames[-1].path)
+    is_telling = raised_by_source and len(error.split()) > 3
+    return is_telling and any(error in _wording(line) for line in report.splitlines())
+
+
+def _wording(line: str) -> str:
+    return " ".join(_WORD.findall(_VALUE.sub(" ", line)))
 
 
 def _names(text: str, case: CaseResult) -> bool:

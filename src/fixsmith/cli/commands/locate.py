@@ -24,12 +24,12 @@ def locate(
     """Rank the files and functions that a report points at, with no model."""
     from fixsmith.api import locate as api
     from fixsmith.cli import output
-    from fixsmith.cli.sections.places import view
+    from fixsmith.cli.sections.places import ranking_view
 
     report = read_text(text, file)
     with output.live_progress() as on_event:
         places = api.locate(report, repo=repo, top=top, on_event=on_event)
-    output.answer(places, view(places), as_json)
+    output.answer(places, ranking_view(places), as_json)
 
 
 @app.command("map")

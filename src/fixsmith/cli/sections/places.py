@@ -7,12 +7,18 @@ from rich.text import Text
 from fixsmith.cli.views import text
 from fixsmith.contracts.places import Places, RankedFile, RankedFunction
 
+BESIDE_A_RUN = 3
+
 
 def view(value: object) -> Text:
-    places = Places.model_validate(value)
+    return ranking_view(Places.model_validate(value), BESIDE_A_RUN)
+
+
+def ranking_view(places: Places, most: int | None = None) -> Text:
     if not places.files:
         return Text("Nothing in the project matches the report. Add a name, a message or a stack trace.")
-    return Text("\n").join([*_ranking("Files", places.files), *_ranking("\nFunctions", places.functions)])
+    files, functions = places.files[:most], places.functions[:most]
+    return Text("\n").join([*_ranking("Files", files), *_ranking("\nFunctions", functions)])
 
 
 def _ranking(heading: str, places: Sequence[RankedFile]) -> Iterator[Text]:

@@ -35,13 +35,13 @@ def freeze_targets(run: RunContext, given: Inputs) -> Targets:
         others_run = len(causes) < len(failing) or any(
             c.outcome == "passed" for c in given.baseline.cases.values()
         )
-        wanted = _wanted(run, given.report, failing)
+        wanted = _wanted(run, given, failing)
         if not others_run or (wanted and all(case.id in causes for case in wanted)):
             name = wanted[0].id if wanted else name
             raise EnvironmentFailure(f"{name} cannot run: {causes[name]}.")
         run.warn(f"Leaving out {count(len(causes), 'test')} that cannot run, such as {name}: {cause}.")
     runnable = [case for case in failing if case.id not in causes]
-    targets = _wanted(run, given.report, runnable)
+    targets = _wanted(run, given, runnable)
     problem = Problem(report=given.report, targets=tuple(targets))
     if targets:
         run.step(f"Must pass: {some([case.id for case in targets])}")
@@ -55,5 +55,8 @@ def freeze_targets(run: RunContext, given: Inputs) -> Targets:
     return Targets(route="unshown", problem=problem)
 
 
-def _wanted(run: RunContext, report: str, failing: list[CaseResult]) -> list[CaseResult]:
-    return related_tests(report, failing, run.base, run.test or "") if report else failing
+def _wanted(run: RunContext, given: Inputs, failing: list[CaseResult]) -> list[CaseResult]:
+    # A command that gives only an exit status has no tests to choose from.
+    if not given.report or (all(not case.path for case in failing) and given.baseline.coarse):
+        return failing
+    return related_tests(given.report, failing, run.base, run.test or "")

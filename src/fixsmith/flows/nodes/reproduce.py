@@ -20,6 +20,7 @@ NO_MODEL = (
     "No failing test shows this report, and there is no model to write one. Add a test that fails "
     "because of the bug, name one in the report, or pass --model PROVIDER:NAME."
 )
+OTHER_FAILURES = "To repair the tests that fail now, run `fixsmith fix` without a report."
 
 
 class Inputs(Contract):
@@ -40,7 +41,8 @@ def reproduce(run: RunContext, given: Inputs) -> Reproduced:
     if given.problem.targets:
         return Reproduced(route="ready", problem=given.problem)
     if not is_filled(run, "tester"):
-        outcome = Outcome(verdict="unproven", reasons=(NO_MODEL,))
+        others = (OTHER_FAILURES,) if given.baseline.failing() else ()
+        outcome = Outcome(verdict="unproven", reasons=(NO_MODEL, *others))
         return Reproduced(route="none", problem=given.problem, outcome=outcome)
     if given.baseline.coarse:
         return _without(run, given, "the test command does not report each test")

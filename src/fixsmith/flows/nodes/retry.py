@@ -48,11 +48,22 @@ def retry(run: RunContext, given: Inputs) -> Decision:
     return Decision(route="give_up", round=given.round, outcome=outcome)
 
 
+def _way_on(run: RunContext) -> str:
+    runner, model = run.bench.runner.name, "--model PROVIDER:NAME"
+    if "pytest" in runner:
+        return f"For a larger change, pass {model}."
+    if runner == "unittest":
+        return (
+            f"It needs pytest, which runs unittest's tests too: install it in the project, or pass {model}."
+        )
+    return f"It works only on Python that pytest tests, so pass {model}."
+
+
 def _why_stop(run: RunContext, given: Inputs) -> str | None:
     if not (is_filled(run, "coder") or given.max_rounds):
         if given.outcome and given.outcome.proof and given.outcome.proof.fixed:
             return "The search found no small edit that does better."
-        return "The search found no small edit that makes all the target tests pass."
+        return f"The search found no small edit that makes all the target tests pass. {_way_on(run)}"
     if given.gave_up:
         return f"The model gave up: {given.gave_up}"
     last = next((attempt.errors[-1] for attempt in reversed(given.attempts) if attempt.errors), "")
