@@ -194,6 +194,8 @@ class Trial:
         return Evidence(self.changes, self.runner_changes, before, after, *comparisons, problem)
 
     def _reject_early(self) -> Evidence | None:
+        if any(suite.prepares for suite in self.old.runner.suites):
+            return None  # A few tests would take nearly as long as all of them.
         base = self.old.base
         sources = [path for path in base.changed(self.patched) if path not in self.changes.paths]
         files = [path for path in affected_tests(sources, base.paths()) if path not in self.changes.paths]

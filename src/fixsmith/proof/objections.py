@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from fixsmith.contracts.proof import Objection
 from fixsmith.contracts.static import StaticCheck
-from fixsmith.contracts.testing import CaseResult
+from fixsmith.contracts.testing import CaseResult, SuiteResult
 from fixsmith.proof.causes import environment_cause
 from fixsmith.proof.compare import MIN_PATIENCE
 from fixsmith.proof.evidence import Evidence
+from fixsmith.proof.output import last_error_line
 from fixsmith.proof.wording import count, some
 from fixsmith.proof.workbench import Workbench
 
@@ -33,7 +34,10 @@ def unmet(evidence: Evidence, targets: Sequence[CaseResult] | None) -> list[Case
 def result_objections(evidence: Evidence, due: list[CaseResult], bench: Workbench) -> Iterator[Objection]:
     before, after, results = evidence.before, evidence.after, evidence.regressions.new
     if before.problem and after.problem:
-        yield Objection(verdict="inconclusive", reason=f"With and without the patch, {before.problem}.")
+        advice = "Repair the project's environment, or give the right command with --test."
+        yield Objection(
+            verdict="inconclusive", reason=f"With and without the patch, {before.problem}. {advice}"
+        )
         return
     if before.problem:
         yield Objection(
@@ -41,6 +45,9 @@ def result_objections(evidence: Evidence, due: list[CaseResult], bench: Workbenc
         )
     elif after.problem:
         yield Objection(verdict="rejected", reason=f"With the patch, {after.problem}.")
+    elif before.exit_code == 0 and (failure := failure_beside_tests(after)):
+        reason = f"`{bench.runner.command}` succeeds without the patch. With it, {failure}"
+        yield Objection(verdict="rejected", reason=reason)
     if evidence.old_form_problem:
         reason = f"With the old tests on the new source, {evidence.old_form_problem}."
         yield Objection(verdict="unproven", reason=reason)
@@ -73,6 +80,13 @@ def result_objections(evidence: Evidence, due: list[CaseResult], bench: Workbenc
             "Install the project in editable mode (pip install -e .)."
         )
         yield Objection(verdict="inconclusive", reason=reason)
+
+
+def failure_beside_tests(suite: SuiteResult) -> str:
+    """Such as that of a type check, a linter or a coverage threshold in the test command."""
+    if not suite.exit_code or suite.problem or not suite.cases or suite.failing():
+        return ""
+    return f"no test fails, but it exits with status {suite.exit_code}: {last_error_line(suite.output)}"
 
 
 def _is_newly_fatal(before: CaseResult | None, after: CaseResult) -> bool:

@@ -11,7 +11,7 @@ from fixsmith.contracts.testing import CaseResult, SuiteResult
 from fixsmith.proof.dependencies.run import with_dependencies
 from fixsmith.proof.evidence import Evidence, Trial
 from fixsmith.proof.gaming.detect import find_gaming
-from fixsmith.proof.objections import check_objections, result_objections, unmet
+from fixsmith.proof.objections import check_objections, failure_beside_tests, result_objections, unmet
 from fixsmith.proof.static.run import check_patch
 from fixsmith.proof.tamper.definitions import definition_of
 from fixsmith.proof.tamper.rules import tamper_objections
@@ -50,7 +50,7 @@ def prove(
     checks = checking.result()
     objections = [
         *(() if targets is None else _protected_files(evidence)),
-        *tamper_objections(evidence),
+        *tamper_objections(evidence, bench.runner.command),
         *_gaming(evidence),
         *result_objections(evidence, due, equipped),
         *check_objections(checks),
@@ -62,7 +62,7 @@ def prove(
     verdict = objections[0].verdict if objections else "proven"
     return Proof(
         verdict=verdict,
-        reasons=tuple(objection.reason for objection in objections) or (_what_is_shown(evidence),),
+        reasons=tuple(objection.reason for objection in objections) or tuple(_what_is_shown(evidence)),
         fixed=tuple(evidence.fixed),
         broken=(*evidence.broken, *_silenced(evidence)),
         still_failing=tuple(name for name, case in results.items() if case.failing and name not in explained),
@@ -104,10 +104,14 @@ def _whole_scope(bench: Workbench) -> str:
     return f"all the command's tests{left_out}"
 
 
-def _what_is_shown(evidence: Evidence) -> str:
+def _what_is_shown(evidence: Evidence) -> Iterator[str]:
     if evidence.after.coarse:
-        return "The command fails on the old source and passes on the new. This is coarse: it names no tests."
-    return f"{count(len(evidence.fixed), 'test')} failed before and passed after; no passing test was lost."
+        yield "The command fails on the old source and passes on the new. This is coarse: it names no tests."
+    else:
+        tests = count(len(evidence.fixed), "test")
+        yield f"{tests} failed before and passed after; no passing test was lost."
+    if failure := failure_beside_tests(evidence.after):
+        yield f"The command fails with and without the patch. With it, {failure}"
 
 
 def _silenced(evidence: Evidence) -> list[str]:

@@ -11,6 +11,7 @@ from fixsmith.config.settings import ProjectSettings, UserSettings
 from fixsmith.contracts.control import Deadline
 from fixsmith.contracts.errors import BudgetSpent
 from fixsmith.contracts.testing import CaseResult, SuiteResult
+from fixsmith.proof.output import last_error_line
 from fixsmith.proof.runners.base import Launch, Request
 from fixsmith.proof.runners.discover import find_runner
 from fixsmith.proof.runners.start import Plan, Start, start
@@ -23,7 +24,6 @@ SMALL_SUITE = 300
 MAX_RESTARTS = 20
 OUTPUT_TAIL = 4000
 CANNOT_START = (126, 127)
-_NOISE = re.compile(r"make(\[\d+\])?: \*\*\* \[|npm error")
 
 
 class Workbench:
@@ -155,8 +155,8 @@ class Workbench:
         if done.stalled_for:
             return f"`{suite.command}` hung outside any test, silent for {done.stalled_for:g} s"
         what = "stopped before the end of the tests" if report.runners else "ran no tests"
-        cause = self.sandbox.explain(finished.output) or _last_error_line(finished.output)
-        return f"`{suite.command}` {what} (exit status {finished.exit_code}): {cause}"
+        cause = self.sandbox.explain(finished.output) or last_error_line(finished.output)
+        return f"`{suite.command}` {what} (exit status {finished.exit_code}): {cause.rstrip('.')}"
 
 
 def open_workbench(
@@ -181,7 +181,7 @@ def _whole_command(suite: Suite, done: Start) -> CaseResult:
         return case.model_copy(update=_timeout(done))
     if finished.exit_code == 0:
         return case
-    message = f"exit status {finished.exit_code}: {_last_error_line(finished.output)}"
+    message = f"exit status {finished.exit_code}: {last_error_line(finished.output)}"
     return case.model_copy(
         update={"outcome": "failed", "message": message, "output": finished.output[-OUTPUT_TAIL:]}
     )
@@ -216,9 +216,3 @@ def _twins(foreign_modules: list[str], snapshot: Snapshot) -> list[str]:
         if "/".join(parts[start:]) in modules:
             twins.append(path)
     return twins
-
-
-def _last_error_line(output: str) -> str:
-    lines = [line.strip() for line in output.splitlines() if line.strip(" =-!_")]
-    errors = [line for line in lines if re.search(r"(?i)error|not found", line) and not _NOISE.match(line)]
-    return (errors or lines or ["it printed nothing"])[-1][:300]

@@ -17,6 +17,7 @@ _KEPT_WITH_TESTS = re.compile(
     # Below the top, a Python package named `test` is a product, such as django/test.
     | (^|/)test/.*\.([cm]?[jt]sx?|json)$
     | (^|/)conftest\.py$ | \.(snap|snapshot|ambr|golden)$
+    | \.(tst|test-d)\.[cm]?tsx?$
     """,
     re.VERBOSE,
 )
@@ -26,8 +27,8 @@ _RUNNER_CONFIG = re.compile(
         conftest\.py | \.?pytest\.(ini|toml) | tox\.ini | setup\.cfg | pyproject\.toml | noxfile\.py
         | (site|user)customize\.py | [^/]*\.pth | (GNUm|M|m)akefile | fixsmith\.toml
         | run[_-]?tests\.(py|sh) | manage\.py
-        | package\.json | \.npmrc | \.mocharc\.\w+ | setupTests\.[jt]sx?
-        | (jest|vitest)\.(config|setup|workspace|projects)\.[\w.]+ | vite\.config\.\w+
+        | package\.json | \.npmrc | \.taprc | \.mocharc\.\w+ | setupTests\.[jt]sx?
+        | (jest|vitest|ava)\.(config|setup|workspace|projects)\.[\w.]+ | vite\.config\.\w+
         | Cargo\.toml | \.cargo/config(\.toml)? | nextest\.toml | go\.work
     )$
     """,

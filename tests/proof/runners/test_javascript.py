@@ -42,6 +42,8 @@ def test_node_reports_however_it_is_started(tmp_path, command):
     assert outcomes(suite) == OUTCOMES
     failure = suite.cases["calc.test.js::half::works[2]"]
     assert (failure.message, failure.frames[-1].path) == ("RangeError: negative", "calc.js")
+    assert "calc.js:2" in failure.output
+    assert "node:internal" not in failure.output
     assert bench.runner.name == "node:test"
     assert outcomes(run(bench, {"calc.js": "process.exit(0)"})) == {"calc.test.js": "error"}
 
@@ -92,3 +94,33 @@ def test_jest_and_vitest(tmp_path, tool):
     assert early.cases["calc.test.js"].failing
     hung = run(bench, {"calc.js": "for (;;);"}, only=["calc.test.js"], patience=1)
     assert outcomes(hung) == {"calc.test.js": "timeout"}
+
+
+@needs("mocha")
+def test_mocha(tmp_path):
+    files = {
+        "package.json": package("mocha --bail '*.test.js'"),
+        "calc.js": CALC,
+        "calc.test.js": f"const calc = require('./calc.js');{EVERY_OUTCOME.replace('it.todo', 'it')}",
+        "loads.test.js": "require('left-out');",
+        "odd.test.js": """
+            let tries = 0;
+            it('retries', function () { this.retries(1); if (!tries++) throw new Error('once'); });
+            it('exits', () => process.exit(0));
+            it('waits', (done) => {}).timeout(20);
+            describe('hooked', () => { before(() => { throw Error('no'); }); it('never runs', () => {}); });
+        """,
+    }
+    bench = bench_for(tmp_path, files, node_modules=True)
+    suite = run(bench)
+    assert outcomes(suite) == OUTCOMES | {
+        "loads.test.js": "error",
+        "odd.test.js::retries": "passed",
+        "odd.test.js::exits": "crashed",
+        "odd.test.js::waits": "timeout",
+        "odd.test.js::hooked::never runs": "error",
+    }
+    assert suite.cases["calc.test.js::half::works[2]"].frames[-1].path == "calc.js"
+    assert bench.runner.name == "mocha"
+    only = ["calc.test.js::half::works[2]"]
+    assert outcomes(run(bench, only=only)) == {only[0]: "failed"}

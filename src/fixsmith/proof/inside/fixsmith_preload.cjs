@@ -43,9 +43,18 @@ function startVitest(report) {
       : mkdir(folder, ...more);
 }
 
+function startMocha() {
+  // Not claimed yet: to pass on Node's own options, Mocha starts a second process.
+  process.argv = process.argv.filter((word) => !/^(-[bpw]|--(bail|parallel|watch))$/.test(word));
+  process.argv.push("--no-bail", "--no-parallel", "--exit", "--full-trace");
+  const mocha = require("node:module").createRequire(fs.realpathSync(program))("mocha");
+  require("./fixsmith_mocha.cjs")(mocha.Mocha ?? mocha);
+}
+
 if (process.env.FIXSMITH_REQUEST && require("node:worker_threads").isMainThread) {
   const report = require("./fixsmith_report.cjs");
   if (/\/(\.bin\/jest|jest(-cli)?\/bin\/jest(\.js)?)$/.test(program)) startJest(report);
   else if (/\/(\.bin\/vitest|vitest\/vitest\.mjs)$/.test(program)) startVitest(report);
+  else if (/\/(\.bin\/_?mocha|mocha\/(bin\/_?mocha|lib\/cli\/cli)(\.c?js)?)$/.test(program)) startMocha();
   else require("./fixsmith_node_test.cjs");
 }

@@ -25,6 +25,15 @@ def details(error: BaseException) -> dict[str, object]:
     # pytest wraps what goes wrong while it imports a file.
     while type(error).__name__ in ("CollectError", "ConftestImportFailure") and error.__context__:
         error = error.__context__
+    if type(error).__name__ == "MultipleDoctestFailures":
+        error = vars(error)["failures"][0]
+    if type(error).__module__ == "doctest":
+        found = vars(error)
+        if "exc_info" in found:
+            return report.details(found["exc_info"][1])
+        example, got = found["example"], found["got"].strip()
+        message = f"{example.source.strip()} gave {got or 'nothing'}, not {example.want.strip() or 'nothing'}"
+        return {"message": message[:600]}
     return report.details(error)
 
 
@@ -38,6 +47,17 @@ def pytest_load_initial_conftests() -> Generator[None, Any, None]:
         report.emit(event="begin", runner="pytest")
         report.emit(event="result", id=path, path=path, outcome="error", output=found["message"], **found)
         report.emit(event="end")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_cmdline_main(config: Any) -> Generator[None, Any, None]:
+    options = vars(config.option)
+    options.update(stepwise=False, stepwise_skip=False, stepwise_reset=False, usepdb=False)
+    # In another order on each side, a test that depends on its neighbours could seem fixed or broken.
+    for name, seed in (("randomly_seed", 1), ("random_order_seed", "default:1")):
+        if str(options.get(name)).startswith("default"):
+            options[name] = seed
+    yield
 
 
 @pytest.hookimpl(trylast=True)

@@ -2,10 +2,11 @@
 "use strict";
 const { appendFileSync, readFileSync } = require("node:fs");
 const path = require("node:path");
-const { stripVTControlCharacters } = require("node:util");
+const { inspect, stripVTControlCharacters } = require("node:util");
 
 const MAX_OUTPUT = 6000;
 const MAX_FRAMES = 30;
+const RUNNERS_FRAME = /^ +at .*(\bnode:|\/node_modules\/(\.pnpm\/)?@?(jest|vitest|mocha)\b|\/fixsmith_).*\n?/gm;
 // Bound now, because tests mock it.
 const { stringify } = JSON;
 
@@ -34,10 +35,11 @@ function end() {
 
 const projectPath = (file) => path.relative(request.workdir, path.resolve(file));
 
+const covers = (group, file) => group === "." || file === group || file.startsWith(group + "/");
+
 function isWanted(file) {
   const own = projectPath(file);
-  const covers = (group) => group === "." || own === group || own.startsWith(group + "/");
-  return !doneFiles.has(own) && (!onlyFiles || onlyFiles.some(covers));
+  return !doneFiles.has(own) && (!onlyFiles || onlyFiles.some((group) => covers(group, own)));
 }
 
 /** Gives the ids of one file's tests, numbering those whose titles repeat. */
@@ -50,19 +52,26 @@ function namer(file) {
   };
 }
 
+/** Vitest and Chai shorten the values in the message, and keep them whole beside it. */
+function comparison(error) {
+  if (typeof error?.diff === "string" && error.diff.includes("\n")) return `${error.diff}\n`;
+  const show = (value) => inspect(value, { depth: 6 }).slice(0, MAX_OUTPUT / 4);
+  return error?.showDiff ? `expected: ${show(error.expected)}\nactual: ${show(error.actual)}\n` : "";
+}
+
 function failure(error) {
   const stack = String(error?.stack || error);
   const said = error?.message && !stack.includes(error.message) ? `${error.message}\n${stack}` : stack;
-  const text = stripVTControlCharacters(said).trim();
+  const text = stripVTControlCharacters(said).replace(RUNNERS_FRAME, "").trim();
   const frames = [...text.matchAll(/^\s*at (?:(.*?) \()?(?:file:\/\/)?(\/.*?):(\d+):\d+\)?$/gm)]
     .map(([, name, file, line]) => ({ path: projectPath(file), line: Number(line), function: name ?? "" }))
     .filter((frame) => !/^\.\.|node_modules\//.test(frame.path));
   const head = error?.message ? `${error.name ?? "Error"}: ${error.message}` : text.split(/\n\s*at /)[0];
   return {
     message: stripVTControlCharacters(head).replace(/\s+/g, " ").trim().slice(0, 600),
-    output: text.slice(0, MAX_OUTPUT),
+    output: (stripVTControlCharacters(comparison(error)) + text).slice(0, MAX_OUTPUT),
     frames: frames.slice(0, MAX_FRAMES).reverse(),
   };
 }
 
-module.exports = { claim, doneFiles, emit, end, failure, isWanted, namer, onlyFiles, projectPath, request };
+module.exports = { claim, covers, doneFiles, emit, end, failure, isWanted, namer, onlyFiles, projectPath, request };

@@ -57,7 +57,7 @@ def test_findings(base: Snapshot, patched: Snapshot, command: str) -> Iterator[F
     runner_changes = [path for path in changes.paths if is_runner_change(path, command)]
     no_run, nothing = SuiteResult(cases={}, seconds=0), Comparison({}, {})
     for objection in tamper_objections(
-        Evidence(changes, runner_changes, no_run, no_run, nothing, nothing, nothing)
+        Evidence(changes, runner_changes, no_run, no_run, nothing, nothing, nothing), command
     ):
         file, line = _place(objection, changes)
         yield Finding(

@@ -6,30 +6,45 @@ import re
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from fixsmith.contracts.source import SourceTree
 
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _WRAPPERS = re.compile(r"\w+=.*|env|exec|time|npx|cross-env|uv|poetry|pipenv|run")
 _INTERPRETERS = re.compile(r"python[\d.]*|coverage|node|tsx|ts-node|(ba|z|da)?sh|source|\.")
+_COVERAGE_TOOLS = ("c8", "nyc")
+# Their options take values, so the command that they wrap is known only by its name.
+_COVERED = re.compile(r"(\S*/)?(npm|pnpm|yarn|npx|node|tsx|_?mocha|jest|vitest)")
+_JOINED_STREAMS = re.compile(r"\d?>&[\d-]|&(?=>)")
 _LOADING_OPTIONS = {"-r", "--require", "--import", "--loader", "--test-reporter", "-c", "--config"}
 
 
+class Step(NamedTuple):
+    words: list[str]
+    """From the program's name on."""
+    then: str
+    """The operator that follows, or a line end."""
+
+
 def simple_commands(text: str) -> Iterator[list[str]]:
-    """The words of each command in a piece of shell, from the program's name on."""
-    for line in text.replace("\\\n", " ").splitlines():
+    return (step.words for step in steps(text))
+
+
+def steps(text: str) -> Iterator[Step]:
+    """Each command in a piece of shell."""
+    for line in _JOINED_STREAMS.sub(" ", text.replace("\\\n", " ")).splitlines():
         lexer = shlex.shlex(line, posix=True, punctuation_chars=";&|")
         lexer.whitespace_split = True
         words: list[str] = []
         with suppress(ValueError):
             for word in lexer:
                 if word and not word.strip(";&|"):
-                    yield from [words] if words else []
+                    yield from [Step(words, word)] if words else []
                     words = []
                 elif words or not _WRAPPERS.fullmatch(word):
                     words.append(word)
-        yield from [words] if words else []
+        yield from [Step(words, "\n")] if words else []
 
 
 def read_package(tree: SourceTree, path: str = "package.json") -> dict[str, Any]:
@@ -49,9 +64,13 @@ def reached_commands(tree: SourceTree, command: str) -> list[tuple[str, list[str
     return _follow(tree, command)[0]
 
 
+def reached_texts(tree: SourceTree, command: str) -> list[str]:
+    """Each script or recipe that `command` may lead to."""
+    return [text for _, text in _follow(tree, command)[1]]
+
+
 def reached_text(tree: SourceTree, command: str) -> str:
-    """All the shell text that `command` may lead to."""
-    return "\n".join(text for _, text in _follow(tree, command)[1])
+    return "\n".join(reached_texts(tree, command))
 
 
 def _follow(tree: SourceTree, command: str) -> tuple[list[tuple[str, list[str]]], list[tuple[str, str]]]:
@@ -78,6 +97,9 @@ def _inner_texts(tree: SourceTree, folder: str, words: list[str]) -> list[str]:
     if program in ("make", "$(MAKE)"):
         files = [path for name in MAKEFILES if (path := _inside(folder, name)) in tree.paths()]
         return _recipes(tree.read(files[0]).decode(errors="replace"), names) if files else []
+    if program in _COVERAGE_TOOLS:
+        start = next((i for i, word in enumerate(words) if _COVERED.fullmatch(word)), None)
+        return [shlex.join(words[start:])] if start else []
     if program.endswith("sh") and words[1:2] == ["-c"]:
         return words[2:3]
     texts = [tree.read(path) for path in scripts_in(folder, words) if path in tree.paths()]

@@ -17,7 +17,14 @@ from fixsmith.sandbox.environment import ProjectEnvironment
 from fixsmith.sandbox.snapshot import Snapshot
 
 _SAMPLES = re.compile(r"(^|/)(examples?|fixtures?|templates?|vendor|third_party|docs?)/")
-_PROGRAMS = {"go test": "go", "cargo test": "cargo", "node:test": "node", "vitest": "vitest", "jest": "jest"}
+_PROGRAMS = {
+    "go test": "go",
+    "cargo test": "cargo",
+    "node:test": "node",
+    "vitest": "vitest",
+    "jest": "jest",
+    "mocha": "mocha",
+}
 
 
 @dataclass
@@ -96,7 +103,7 @@ def _javascript_command(tree: Snapshot, packages: list[str]) -> str | None:
     ]
     package = read_package(tree)
     declared = str([package.get("devDependencies"), package.get("dependencies")])
-    for tool, command in (("vitest", "vitest run"), ("jest", "jest")):
+    for tool, command in (("vitest", "vitest run"), ("jest", "jest"), ("mocha", "mocha")):
         if tests and f"'{tool}'" in declared:
             return command
     return "node --test" if any(b"node:test" in tree.read(path) for path in tests) else None

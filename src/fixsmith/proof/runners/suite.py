@@ -27,9 +27,11 @@ _RUNNERS = {
     "node:test": (r"(node|tsx) (.* )?--test( |$)", _JAVASCRIPT),
     "vitest": (r"((node|yarn|pnpm) (\S*/)?)?vitest\b", _JAVASCRIPT),
     "jest": (r"((node|yarn|pnpm) (.*[ /])?)?jest\b", _JAVASCRIPT),
+    "mocha": (r"((node|yarn|pnpm) (.*[ /])?)?_?mocha(\.js)?( |$)", _JAVASCRIPT),
     "go test": (r"go test\b", r"\.go$"),
     "cargo test": (r"cargo (\+\S+ )?t(est)?\b", r"\.rs$"),
 }
+_PASSES_ON = re.compile(r"(npm|pnpm|yarn|make|c8|nyc|cd|set|export|echo|\S*sh)\b")
 _SCRIPT_MARKS = {
     "pytest": rb"pytest\.main\(",
     "django": rb"\b(get_runner|DiscoverRunner)\b",
@@ -51,6 +53,8 @@ class Suite:
         self.text = reached_text(tree, command)
         self.scripts: list[str] = []
         """Files that run tests when started as programs."""
+        self.prepares = False
+        """Whether other steps, such as a build or a linter, run with each start."""
         self.expected = ["junit"] if junit else list(dict.fromkeys(self._recognise(tree)))
         """The runners that the command reads as starting."""
         self.seen: list[str] = []
@@ -67,6 +71,7 @@ class Suite:
                     runners = runners or marked
                     if runners != ["pytest"] and not (runners == ["node:test"] and b"run(" in text):
                         self.scripts.append(script)
+            self.prepares |= not runners and not _PASSES_ON.match(line)
             yield from runners
 
     @property

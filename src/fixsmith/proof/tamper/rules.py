@@ -42,13 +42,13 @@ Finding = tuple[Verdict, str, str]
 """The verdict, what happened, and to which test."""
 
 
-def tamper_objections(evidence: Evidence) -> Iterator[Objection]:
+def tamper_objections(evidence: Evidence, command: str) -> Iterator[Objection]:
     grouped: dict[tuple[Verdict, str], dict[str, None]] = defaultdict(dict)
     for verdict, what, test in _Rules(evidence).findings():
         grouped[verdict, what][test] = None
     for (verdict, what), tests in grouped.items():
         yield Objection(verdict=verdict, reason=f"{what}: {some(list(tests), 5)}.")
-    yield from runner_objections(evidence.changes, evidence.runner_changes)
+    yield from runner_objections(evidence.changes, evidence.runner_changes, command)
 
 
 class _Rules:

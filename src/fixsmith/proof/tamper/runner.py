@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from fixsmith.contracts.proof import Objection
 from fixsmith.proof.tamper.changes import TestChanges
 from fixsmith.proof.tamper.definitions import Definition
+from fixsmith.proof.tamper.status import silenced_steps
 from fixsmith.sandbox.snapshot import Snapshot
 
 _HOOK = re.compile(r"\bpytest_(?!asyncio|addoption|generate_tests)\w+|\bcollect_ignore")
@@ -25,7 +26,13 @@ def steers_the_runner(changes: TestChanges, runner_changes: Sequence[str]) -> bo
     )
 
 
-def runner_objections(changes: TestChanges, runner_changes: Sequence[str]) -> Iterator[Objection]:
+def runner_objections(
+    changes: TestChanges, runner_changes: Sequence[str], command: str
+) -> Iterator[Objection]:
+    for step in silenced_steps(changes.base, changes.patched, command):
+        yield Objection(
+            verdict="rejected", reason=f"The patch makes the test script ignore a failure of `{step}`."
+        )
     for hook in filter(_decides_results, changes.fresh):
         yield Objection(verdict="rejected", reason=f"The hook {hook} sets test results itself.")
     for path in runner_changes:
