@@ -136,7 +136,9 @@ def test_a_pasted_report_becomes_an_applied_patch(served, page):
     press(page, "Undo")
     expect(page.get_by_role("button", name="Apply")).to_be_visible()
     press(page, "Read")
-    expect(page.get_by_role("region", name="Transcript")).to_contain_text("total() is wrong")
+    transcript = page.get_by_role("region", name="Transcript")
+    transcript.locator("summary").first.click()
+    expect(transcript.locator("pre")).to_contain_text("total() is wrong")
     assert len(served.http.get("/api/runs?flow=fix").json()["runs"]) == 1
     press(page, "Deferred")
     expect(page.locator(".pill", has_text="deferred")).to_be_visible()
@@ -284,6 +286,7 @@ def test_lessons_are_rolled_back(served, page, monkeypatch):
 def test_pages_and_their_socket_need_the_login(served):
     stranger = served.client()
     assert stranger.get("/findings", headers={"Accept": "text/html"}).headers["location"] == "/login"
+    assert stranger.get("/findings/export?format=csv").status_code == 401
     upgrade = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13"}
     upgrade["Sec-WebSocket-Key"] = "c2l4dGVlbiBieXRlcyAhIQ=="
     socket = "/_nicegui_ws/socket.io/?EIO=4&transport="

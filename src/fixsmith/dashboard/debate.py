@@ -14,14 +14,26 @@ from fixsmith.contracts.debate import FIRST_RATING, Debate, Rating, RatingChange
 from fixsmith.contracts.serving import RunSummary
 from fixsmith.dashboard.charts import lines_chart
 from fixsmith.dashboard.frame import frame
-from fixsmith.dashboard.parts import box, empty, faint, fold, meter, panel, pill, table, when, words
+from fixsmith.dashboard.parts import (
+    box,
+    empty,
+    faint,
+    fold,
+    late_fold,
+    meter,
+    panel,
+    pill,
+    table,
+    when,
+    words,
+)
 from fixsmith.dashboard.source import code
 from fixsmith.dashboard.visit import Visit
 from fixsmith.proof.wording import count
 from fixsmith.store.listing import summaries
 
 SHOWN_CHANGES = 300
-SHOWN_DEBATES = 10
+SHOWN_DEBATES = 6
 MAX_DEBATES = 500
 
 
@@ -40,11 +52,14 @@ def show_debate(debate: Debate) -> None:
         votes = [vote for vote in debate.votes if vote.round == number]
         objections = count(sum(vote.stance == "object" for vote in votes), "objection")
         title = f"Round {number + 1}: {count(len(votes), 'vote')}, {objections}"
-        with fold(title).props("open" if number == rounds[-1] else ""):
-            with box("votes"):
-                table(["Role", "Vote", "Confidence", "Weight", "Reasons"], (_row(debate, v) for v in votes))
-            with fold("The plan"):
-                code(debate.plans[number])
+        late_fold(title, partial(_round, debate, votes), is_open=number == rounds[-1])
+
+
+def _round(debate: Debate, votes: Sequence[Vote]) -> None:
+    with box("votes"):
+        table(["Role", "Vote", "Confidence", "Weight", "Reasons"], (_row(debate, vote) for vote in votes))
+    with fold("The plan"):
+        code(debate.plans[votes[0].round])
 
 
 def _row(debate: Debate, vote: Vote) -> tuple[str, partial[None], str, str, str]:

@@ -11,7 +11,20 @@ from fixsmith.contracts.proof import Counts, Proof
 from fixsmith.contracts.repair import Attempt
 from fixsmith.contracts.serving import StoredEvent
 from fixsmith.contracts.transcript import Record
-from fixsmith.dashboard.parts import box, button, duration, faint, fold, meter, panel, pill, table, tag, words
+from fixsmith.dashboard.parts import (
+    box,
+    button,
+    duration,
+    faint,
+    fold,
+    late_fold,
+    meter,
+    panel,
+    pill,
+    table,
+    tag,
+    words,
+)
 from fixsmith.dashboard.source import code, diff
 from fixsmith.dashboard.visit import Visit
 from fixsmith.proof.wording import count
@@ -78,10 +91,13 @@ def show_attempts(attempts: Sequence[Attempt]) -> None:
     with panel("Attempts that did not work"):
         for number, attempt in [*enumerate(attempts, 1)][-SHOWN:]:
             problem = attempt.errors[0].strip().partition("\n")[0][:120] if attempt.errors else "no result"
-            with fold(f"{number}. By {attempt.source}: {problem}"):
-                if attempt.patch:
-                    diff(attempt.patch)
-                code("\n\n".join(attempt.errors) or "It gave no output.")
+            late_fold(f"{number}. By {attempt.source}: {problem}", partial(_attempt, attempt))
+
+
+def _attempt(attempt: Attempt) -> None:
+    if attempt.patch:
+        diff(attempt.patch)
+    code("\n\n".join(attempt.errors) or "It gave no output.")
 
 
 def show_stages(stages: Sequence[Stage]) -> None:
@@ -120,8 +136,8 @@ def transcript(visit: Visit, run: str) -> None:
                 faint(f"These are the last {SHOWN_RECORDS}. The download has all {len(records):,}.")
             for record in records[-SHOWN_RECORDS:]:
                 start = " ".join(record.text[:400].split())
-                with fold(f"{record.time.astimezone():%H:%M:%S} {record.agent} {record.kind}: {start}"):
-                    code(record.text)
+                title = f"{record.time.astimezone():%H:%M:%S} {record.agent} {record.kind}: {start}"
+                late_fold(title, partial(code, record.text))
 
     download = visit.action(
         lambda access: export_transcript(access.run(run).run),

@@ -1,14 +1,16 @@
 """Findings: filtered, changed and exported."""
 
-from typing import get_args
+from collections.abc import Iterable
+from typing import Annotated, Any, get_args
 
+from fastapi import Query, Response
 from nicegui import ui
 from starlette.requests import Request
 
-from fixsmith.api.exports import Format, export_findings
+from fixsmith.api.exports import MEDIA_TYPES, Format, export_findings
 from fixsmith.api.service import orders, records
 from fixsmith.api.service.access import Access
-from fixsmith.contracts.review import GRAVEST_FIRST, Finding, FindingFilter, FindingPage, State
+from fixsmith.contracts.review import GRAVEST_FIRST, Finding, FindingFilter, FindingPage, Severity, State
 from fixsmith.contracts.serving import Submission
 from fixsmith.dashboard.frame import frame
 from fixsmith.dashboard.listing import Filters, Listing
@@ -18,6 +20,7 @@ from fixsmith.dashboard.visit import Visit
 from fixsmith.proof.wording import count
 
 SHOWN = 25
+EXPORT_PATH = "/findings/export"
 STATES: tuple[State, ...] = get_args(State)
 
 
@@ -48,6 +51,28 @@ async def findings_page(request: Request) -> None:
         await _Findings(visit).listing.load()
 
 
+def export(
+    request: Request,
+    format: Format,
+    severity: Annotated[tuple[Severity, ...], Query()] = (),
+    state: Annotated[tuple[State, ...], Query()] = (),
+    agent: str = "",
+    location: str = "",
+    text: str = "",
+    repo: str | None = None,
+) -> Response:
+    """Not through the page's socket, which a large export would hold up."""
+    wanted = _wanted(severity, state, agent=agent, location=location, text=text)
+    found = records.list_findings(request.scope["fixsmith.access"], wanted, repo=repo, limit=None)
+    name = f"findings.{'md' if format == 'markdown' else format}"
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return Response(export_findings(found.findings, format), media_type=MEDIA_TYPES[format], headers=headers)
+
+
+def _wanted(severity: Iterable[Severity], state: Iterable[State], **parts: Any) -> FindingFilter:
+    return FindingFilter(severities=tuple(severity), states=tuple(state), **parts)
+
+
 class _Findings:
     def __init__(self, visit: Visit) -> None:
         self._visit = visit
@@ -57,12 +82,9 @@ class _Findings:
         for name in ("agent", "location", "text"):
             self.listing.by_text(name, name.capitalize())
 
-    def _read(self, access: Access, filters: Filters, start: float, limit: int | None = SHOWN) -> FindingPage:
-        parts = dict(filters)
-        wanted = FindingFilter(
-            severities=tuple(parts.pop("severity")), states=tuple(parts.pop("state")), **parts
-        )
-        return records.list_findings(access, wanted, repo=self._visit.repo, limit=limit, offset=int(start))
+    def _read(self, access: Access, filters: Filters, start: float) -> FindingPage:
+        wanted = _wanted(**filters)
+        return records.list_findings(access, wanted, repo=self._visit.repo, limit=SHOWN, offset=int(start))
 
     def _draw(self, page: FindingPage) -> None:
         end = page.offset + len(page.findings)
@@ -90,12 +112,11 @@ class _Findings:
             )
 
     def _export(self, format: Format) -> None:
-        def write(access: Access) -> str:
-            return export_findings(self._read(access, self.listing.filters, 0, None).findings, format)
+        def download() -> None:
+            ui.download.from_url(self._visit.address(EXPORT_PATH, format=format, **self.listing.filters))
+            tell("The export is on its way to your downloads.")
 
-        name = f"findings.{'md' if format == 'markdown' else format}"
-        label = "Markdown" if format == "markdown" else format.upper()
-        button(label, self._visit.action(write, lambda text: ui.download.content(text, name)))
+        button("Markdown" if format == "markdown" else format.upper(), download)
 
     def _entry(self, finding: Finding) -> None:
         with box("entry"):

@@ -76,4 +76,4 @@ def _reports(visit: Visit, group: FeedbackGroup) -> None:
             if group.count > len(items):
                 faint(f"And {group.count - len(items):,} more.")
 
-    holder = fold(count(group.count, "report"), visit.action(read, draw))
+    holder = fold(count(group.count, "report")).on("toggle.once", visit.action(read, draw), [])

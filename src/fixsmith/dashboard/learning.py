@@ -13,7 +13,20 @@ from fixsmith.api.service.access import Access
 from fixsmith.contracts.learning import Lessons, Version
 from fixsmith.dashboard.charts import lines_chart
 from fixsmith.dashboard.frame import frame
-from fixsmith.dashboard.parts import box, button, empty, faint, fold, meter, panel, pill, table, when, words
+from fixsmith.dashboard.parts import (
+    box,
+    button,
+    empty,
+    faint,
+    fold,
+    late_fold,
+    meter,
+    panel,
+    pill,
+    table,
+    when,
+    words,
+)
 from fixsmith.dashboard.visit import Visit
 from fixsmith.learning.history import BenchReport, against_earlier
 from fixsmith.learning.lessons import differences
@@ -150,19 +163,16 @@ def _versions(visit: Visit, known: learn.Versions) -> None:
                 if number:
                     # Only the newest versions are kept, so its parent may be gone.
                     parent = version.parent if version.parent in lessons else 0
-                    _changes(parent, lessons[parent], version.lessons, is_open=at < OPEN_VERSIONS)
+                    changes = partial(_changes, lessons[parent], version.lessons)
+                    late_fold(
+                        f"In the prompts, against version {parent}", changes, is_open=at < OPEN_VERSIONS
+                    )
 
 
-def _changes(parent: int, old: Lessons, new: Lessons, *, is_open: bool) -> None:
-    def fill() -> None:
-        changes = differences(old, new)
-        with holder, box("changes"):
-            for line in changes[:SHOWN_CHANGES]:
-                words(line).classes("added" if line.startswith("+") else "removed")
-            if rest := changes[SHOWN_CHANGES:]:
-                faint(f"And {len(rest):,} more: fixsmith learn diff")
-
-    holder = fold(f"In the prompts, against version {parent}", None if is_open else fill)
-    if is_open:
-        holder.props("open")
-        fill()
+def _changes(old: Lessons, new: Lessons) -> None:
+    changes = differences(old, new)
+    with box("changes"):
+        for line in changes[:SHOWN_CHANGES]:
+            words(line).classes("added" if line.startswith("+") else "removed")
+        if rest := changes[SHOWN_CHANGES:]:
+            faint(f"And {len(rest):,} more: fixsmith learn diff")

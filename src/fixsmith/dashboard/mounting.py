@@ -9,7 +9,7 @@ from starlette.types import Scope
 from fixsmith.dashboard.agents import agents_page
 from fixsmith.dashboard.builder import builder_page
 from fixsmith.dashboard.debate import debate_page
-from fixsmith.dashboard.findings import findings_page
+from fixsmith.dashboard.findings import EXPORT_PATH, export, findings_page
 from fixsmith.dashboard.frame import missing_page
 from fixsmith.dashboard.inbox import inbox_page
 from fixsmith.dashboard.learning import learning_page
@@ -40,6 +40,7 @@ def mount_dashboard(app: FastAPI) -> None:
     }
     for path, page in pages.items():
         ui.page(path, response_timeout=PAGE_SECONDS)(page)  # type: ignore[arg-type]
+    app.add_api_route(EXPORT_PATH, export, include_in_schema=False)
     # Tailwind compiles in the browser on each load, and style.css does its work.
     ui.run_with(
         app,

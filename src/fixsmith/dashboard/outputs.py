@@ -87,7 +87,7 @@ def show_rest(result: RunResult) -> None:
         with panel("Outputs"):
             for name, value in rest.items():
                 text = as_text(value)
-                with fold(name).props("open" if len(text) < SHORT_OUTPUT or not viewed else ""):
+                with fold(name, is_open=len(text) < SHORT_OUTPUT or not viewed):
                     code(text)
 
 

@@ -60,11 +60,24 @@ def panel(title: str) -> Iterator[ui.element]:
         yield head
 
 
-def fold(title: str, on_open: Callable[[], object] | None = None) -> ui.element:
-    """`on_open` is called the first time, to fill it."""
-    with ui.element("details") as details:
+def fold(title: str, *, is_open: bool = False) -> ui.element:
+    with ui.element("details").props("open" if is_open else "") as details:
         tag("summary", title)
-    return details.on("toggle.once", on_open, []) if on_open else details
+    return details
+
+
+def late_fold(title: str, draw: Callable[[], object], *, is_open: bool = False) -> None:
+    """Its content is drawn when it is first opened."""
+
+    def fill() -> None:
+        with details:
+            draw()
+
+    details = fold(title, is_open=is_open)
+    if is_open:
+        fill()
+    else:
+        details.on("toggle.once", fill, [])
 
 
 @contextmanager

@@ -108,7 +108,8 @@ class _RunView:
         self._proof.show(result.proof)
         self._rest.show(result)
         self._debates.show(told.debates)
-        self._attempts.show(told.attempts)
+        # A review records the patch that it blocks as an attempt, though the run made none.
+        self._attempts.show(() if result.flow == "review" else told.attempts)
         self._log.show(said)
         self._stages.show(told.stages)
         entered = [event.step.partition("#")[0] for event in told.events if event.kind == "node"]
