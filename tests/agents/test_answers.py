@@ -109,6 +109,11 @@ def test_a_file_may_hold_fences_of_its_own(base, fence):
         ("```python\ndef size(self):\n    return (\n```", "does not parse"),
         ("test_cart.py\n```python\ndef test_size():\n    pass\n```", "existing test"),
         ("../up.py\n```python\nx = 1\n```", "outside"),
+        (
+            "<<<<<<< SEARCH\nLIMIT = 3\n=======\nLIMIT = 4\n>>>>>>> REPLACE\n<<<<<<< SEARCH\na\n=======\n",
+            "unfinished",
+        ),
+        pytest.param("<<<<<<< SEARCH\n=======\n" * 15_000, "changes nothing", id="a model in a loop"),
         ("I like turtles.", "changes nothing"),
     ],
 )

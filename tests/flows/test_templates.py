@@ -60,6 +60,7 @@ def test_a_value_is_never_a_template(value):
         ("{{ text.format(n) }}", "can call only"),
         ("{% include 'a' %}", "only statements"),
         ("{% macro a() %}{% endmacro %}", "only statements"),
+        ("{{ n / 1e999 }}", "too large"),
         ("{{ 9 ** 9 ** 9 }}", "not available"),
         ("{{ 'a' * 99999999999 }}", "takes numbers"),
         ("{{ '%99999999999d' % 1 }}", "takes numbers"),

@@ -10,7 +10,7 @@ from projects import write
 from fixsmith.config.operate import OperateSettings
 from fixsmith.sandbox.guards.calls import UNKNOWN, Call
 from fixsmith.sandbox.guards.files import Files
-from fixsmith.sandbox.guards.guard import objections
+from fixsmith.sandbox.guards.guard import objections, parses
 from fixsmith.sandbox.guards.shell import Shell, State, parse_shell
 from fixsmith.sandbox.guards.sql import tautology
 
@@ -302,6 +302,11 @@ def test_quoting_comes_off_exactly(words):
     script = " ".join("".join(quote(text) for text, quote in pieces) for pieces in words)
     expected = ["".join(text for text, _ in pieces) for pieces in words]
     assert calls_of(f"tool {script}") == [("tool", *expected)]
+
+
+def test_a_wide_character_after_a_brace_does_not_crash_the_parser():
+    for code in range(0xE000, 0x110000, 0x1000):
+        assert parses(f"echo {{{chr(code)},b}} {{1{chr(code)},b}}")
 
 
 PIECES = [

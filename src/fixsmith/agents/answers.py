@@ -15,9 +15,9 @@ from fixsmith.sandbox.edits import refuse_elision
 
 MAX_ANSWER_CHARACTERS = 400_000
 _FENCE = re.compile(r"([ \t]*)(`{3,}|~{3,})([^`]*)")
-_SEARCH_REPLACE = re.compile(
-    r"^<{5,9} SEARCH *\n(.*?)^={5,9} *\n(.*?)^>{5,9} REPLACE *$", re.MULTILINE | re.DOTALL
-)
+_SEARCH = re.compile(r"(?m)^<{5,9} SEARCH *\n")
+_DIVIDER = re.compile(r"(?m)^={5,9} *\n")
+_REPLACE = re.compile(r"(?m)^>{5,9} REPLACE *$")
 _DIFF = re.compile(r"^--- \S.*\n\+\+\+ \S|^@@ ", re.MULTILINE)
 _PATH = re.compile(r"(?<![\w./-])[\w./-]{1,200}\.[A-Za-z]\w{0,9}\b")
 # Tell the name of a new file from an attribute such as `self.items`.
@@ -76,7 +76,7 @@ class _Answer:
     def apply(self, answer: str) -> None:
         if len(answer) > MAX_ANSWER_CHARACTERS:
             raise RuleBroken("the answer is too long", "give only the functions that change")
-        if _SEARCH_REPLACE.search(answer):
+        if _SEARCH.search(answer) and _REPLACE.search(answer):
             return self._search_and_replace(answer)
         blocks = fenced_blocks(answer) or [Fenced("", "", answer, True)]
         diffs = [block for block in blocks if block.language == "diff" or _DIFF.search(block.text)]
@@ -87,12 +87,15 @@ class _Answer:
         return None
 
     def _search_and_replace(self, answer: str) -> None:
-        path, end = None, 0
-        for match in _SEARCH_REPLACE.finditer(answer):
-            lines = reversed(answer[end : match.start()].splitlines())
-            path = next(filter(None, map(self._named, lines)), path)
-            end = match.end()
-            self._replace(path, match[1], match[2])
+        path = None
+        above, *blocks = _SEARCH.split(answer)
+        for block in blocks:
+            divider = _DIVIDER.search(block)
+            if not (divider and (end := _REPLACE.search(block, divider.end()))):
+                raise RuleBroken("a SEARCH block is unfinished", "give each its ======= and >>>>>>> REPLACE")
+            path = next(filter(None, map(self._named, reversed(above.splitlines()))), path)
+            self._replace(path, block[: divider.start()], block[divider.end() : end.start()])
+            above = block[end.end() :]
 
     def _diff(self, block: Fenced) -> None:
         workspace = self._workspace
@@ -142,7 +145,7 @@ class _Answer:
                     # Merging drops a comment that stands in for code, so look for one first.
                     refuse_elision(_removed(source.text, merged), text, source.path)
                     workspace.write(source.path, merged)
-        elif block.language.startswith("py") and re.search(r"^\s*def ", text, re.MULTILINE):
+        elif block.language.startswith("py") and re.search(r"^[ \t]*def ", text, re.MULTILINE):
             raise RuleBroken(
                 "the code in the answer does not parse", "write the whole function in valid Python"
             )

@@ -1,6 +1,7 @@
 """Fills in `{{ variables }}`. A template reaches the flow's data and nothing else."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -126,6 +127,8 @@ class _Confiner(NodeTransformer):
 def _objection(node: nodes.Node) -> str | None:
     if not isinstance(node, _ALLOWED) or getattr(node, "recursive", False):
         return "the only statements are `if` and `for`"
+    if isinstance(node, nodes.Const) and node.value == math.inf:
+        return "the number is too large"
     if isinstance(node, nodes.Pow):
         return "`**` is not available"
     if isinstance(node, nodes.Name) and node.name == "self":

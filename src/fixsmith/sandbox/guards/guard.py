@@ -10,7 +10,7 @@ from fixsmith.sandbox.guards.calls import UNKNOWN, Call, Objection, TooMuch
 from fixsmith.sandbox.guards.effects import printed_by, written_by
 from fixsmith.sandbox.guards.files import Files, Source
 from fixsmith.sandbox.guards.rules import own_rules, text_objections
-from fixsmith.sandbox.guards.shell import STATEMENT_COST, Shell, State, parse_shell
+from fixsmith.sandbox.guards.shell import STATEMENT_COST, Shell, State, parse_shell, shell_source
 from fixsmith.sandbox.guards.wrappers import SHELLS, wrapped_calls
 
 MAX_NESTING = 24
@@ -32,7 +32,7 @@ def objections(
 
 
 def parses(command: str) -> bool:
-    return not parse_shell(command.encode(errors="replace")).has_error
+    return not parse_shell(shell_source(command)).has_error
 
 
 def proves_nothing(check: str) -> bool:
@@ -51,7 +51,7 @@ class _Reading:
             return UNKNOWN
         if len(self._open) == MAX_NESTING:
             raise TooMuch
-        source = script.text.encode(errors="replace")
+        source = shell_source(script.text)
         tree = parse_shell(source)
         if tree.has_error:
             # The parser gives up on a few valid scripts, so one in a file is only in doubt.

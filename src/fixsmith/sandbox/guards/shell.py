@@ -1,5 +1,6 @@
 """Follows a script as the shell would run it, down every branch, and reports each call."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -17,11 +18,17 @@ STATEMENT_COST = 2500
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 _BRANCHES = ("if_statement", "case_statement", "case_item", "elif_clause", "else_clause")
 _CWD = "\0cwd"
+_WIDE_IN_RANGE = re.compile(r"(\{[0-9]*(?:\.\.[0-9]*)?)[^\0-\xff]")
 
 
 @cache
 def _grammar() -> Language:
     return Language(tree_sitter_bash.language())
+
+
+def shell_source(script: str) -> bytes:
+    """The grammar hands what follows `{` to C's `isdigit`, which can crash on a wide character."""
+    return _WIDE_IN_RANGE.sub(r"\1?", script).encode(errors="replace")
 
 
 def parse_shell(script: bytes) -> Node:

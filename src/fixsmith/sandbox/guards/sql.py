@@ -19,7 +19,7 @@ _COMMENT = re.compile(r"""('[^']*'|"[^"]*")|--[^\n]*|/\*!\d*|/\*.*?(?:\*/|\Z)|\*
 _OPENING = re.compile(r"(?i)(?<![a-z_-])(or|where|having)(?![a-z_])")
 # An injected condition leaves its last quote to the query that it lands in.
 _TOKEN = re.compile(
-    r"""\s*('[^']{0,200}(?:'|\Z)|"[^"]{0,200}(?:"|\Z)|\d+\.?\d*|[a-z_][\w.]*|<>|[!<>=]=|\|\||--|\S)""",
+    r"""\s*('[^']{0,200}(?:'|\Z)|"[^"]{0,200}(?:"|\Z)|\d+\.?\d*|[a-z_][\w.]{0,200}|<>|[!<>=]=|\|\||--|\S)""",
     re.IGNORECASE,
 )
 _CONSTANT = re.compile(r"""(?is)['"\d].*|true|false|null""")
