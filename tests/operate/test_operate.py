@@ -247,12 +247,13 @@ def test_the_command_line(project):
     [
         ("steps: [{command: ls, undo: x}]", "steps.0.check"),
         ("steps: [", "not valid YAML"),
-        ("[" * 5000, "not valid YAML"),
+        ("[" * 5000, "nest"),
+        ("- command: a\n  check: b\n  undo: c\n  command: d\n", "line 4: `command` is given twice"),
         ("", "invalid"),
         (json.dumps([step("ls")] * 31), "at most 30"),
         (json.dumps([step("a\0b")]), "NUL"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_bad_plan_is_named(text, problem):
     with pytest.raises(BadInput, match=problem):

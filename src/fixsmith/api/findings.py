@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from typing import get_args
 
-from fixsmith.agents.reviews.reading import findings_in_reply, findings_in_transcript
+from fixsmith.agents.reviews.reading import findings_in_file, findings_in_transcript
 from fixsmith.api.project import Folder, project_root
-from fixsmith.api.transcript_format import decoded, parse_transcript
+from fixsmith.api.transcript_format import parse_transcript
 from fixsmith.config.home import find_home
 from fixsmith.contracts.errors import BadInput
 from fixsmith.contracts.review import Finding, FindingFilter, FindingPage, State
+from fixsmith.contracts.text import decoded, is_binary
 
 MAX_REVIEW_CHARACTERS = 16 * 2**20
+MAX_REVIEW_LINES = 250_000
 _MOST_ROWS = 2**31
 _LONGEST_FILTER = 1000
 
@@ -52,10 +54,12 @@ def read_findings(
     if len(content) > MAX_REVIEW_CHARACTERS:
         raise BadInput(f"The review is larger than {MAX_REVIEW_CHARACTERS // 2**20} MB. Split it.")
     text = decoded(content)
+    if max(map(text.count, "\r\n")) > MAX_REVIEW_LINES:
+        raise BadInput(f"The review has more than {MAX_REVIEW_LINES:,} lines. Split it.")
     records = parse_transcript(text)
-    if not records and "\0" in text:
+    if not records and isinstance(content, bytes) and is_binary(content):
         raise BadInput("This is a binary file. Give a review or a transcript as text.")
-    found = findings_in_transcript(records) if records else findings_in_reply(text, "reviewer")
+    found = findings_in_transcript(records) if records else findings_in_file(text)
     chosen = list(filter((wanted or FindingFilter()).admits, found))
     return FindingPage(findings=tuple(chosen[offset:][:limit]), total=len(chosen), offset=offset)
 

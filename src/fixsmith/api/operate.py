@@ -9,10 +9,10 @@ from fixsmith.api.running import start
 from fixsmith.config.loading import Options
 from fixsmith.contracts.base import first_problem
 from fixsmith.contracts.errors import BadInput
+from fixsmith.contracts.flows import InvalidFlow
 from fixsmith.contracts.operation import Plan
 from fixsmith.contracts.run import RunResult
-
-MAX_PLAN_CHARACTERS = 1_000_000
+from fixsmith.flows.reading import MAX_CHARACTERS, read_yaml
 
 
 def operate(
@@ -37,20 +37,19 @@ def operate(
 
 def parse_plan(text: str) -> Plan:
     """From YAML or JSON: a plan, a bare list of steps, or what `operate --dry-run --json` printed."""
-    import yaml
-
-    if len(text) > MAX_PLAN_CHARACTERS:
-        raise BadInput(f"The plan is longer than {MAX_PLAN_CHARACTERS:,} characters.")
+    if len(text) > MAX_CHARACTERS:
+        raise BadInput(f"The plan is longer than {MAX_CHARACTERS:,} characters.")
     try:
         try:
             data = json.loads(text)
-        except ValueError:
+        except (ValueError, RecursionError):
             # Every value as text, since `true` is a command here.
-            data = yaml.load(text, yaml.BaseLoader)
+            data = read_yaml(text, typed=False).data
         if isinstance(data, dict) and isinstance(data.get("operation"), dict):
             data = data["operation"].get("plan")
         return Plan.model_validate({"steps": data} if isinstance(data, list) else data)
     except ValidationError as error:
         raise BadInput(f"The plan is invalid: {first_problem(error)}.") from error
-    except (yaml.YAMLError, RecursionError) as error:
-        raise BadInput(f"The plan is not valid YAML or JSON: {' '.join(str(error).split())}") from error
+    except InvalidFlow as error:
+        [problem] = error.problems
+        raise BadInput(f"The plan, line {problem.line}: {problem.message}") from error

@@ -114,8 +114,14 @@ def _write(run: str, *, applied: bool) -> Written:
     with store.claim(run):
         request, result = store.get(run)
         old, new = _states(request, result)
-        files = write_changes(old, new) if applied else write_changes(new, old)
-        store.save(result.model_copy(update={"applied": applied}))
+        old, new = (old, new) if applied else (new, old)
+        files = write_changes(old, new)
+        try:
+            store.save(result.model_copy(update={"applied": applied}))
+        except BaseException:
+            # A change that the store does not know of could not be undone.
+            write_changes(new, old)
+            raise
     return Written(run=run, files=tuple(files))
 
 

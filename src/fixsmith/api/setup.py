@@ -1,6 +1,7 @@
 """Writes a starting configuration, and checks that everything works."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from importlib import resources
 from pathlib import Path
@@ -28,7 +29,12 @@ def init(*, repo: Folder = ".") -> dict[Path, bool]:
     for path in (project_root(repo) / PROJECT_FILE, find_home() / USER_FILE):
         written[path] = not path.exists() and not path.is_symlink()
         if written[path]:
-            path.write_bytes((resources.files("fixsmith.config") / "starters" / path.name).read_bytes())
+            try:
+                path.write_bytes((resources.files("fixsmith.config") / "starters" / path.name).read_bytes())
+            except OSError as error:
+                with suppress(OSError):
+                    path.unlink()
+                raise EnvironmentFailure(f"Cannot write {path}: {error.strerror}.") from error
     return written
 
 

@@ -5,8 +5,11 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
 from fixsmith.api.markdown import block
+from fixsmith.contracts.errors import BadInput
 from fixsmith.contracts.transcript import Record, RecordKind
-from fixsmith.repo.textfile import byte_order_mark
+from fixsmith.repo.textfile import unify_line_ends
+
+MAX_RECORDS = 100_000
 
 _SOURCES: dict[RecordKind, str] = {"input": "input -> ", "output": "output <- ", "test": "test ", "note": ""}
 _OPENING = re.compile(r"(?m)^## (\d{4}-\d\d-\d\dT\S{2,40}) (.*)\n(?:[ \t]*\n){0,20}(`{3,})(?:text)?[ \t]*\n")
@@ -31,16 +34,10 @@ def parse_transcript(text: str) -> list[Record]:
     """Empty if the text holds no record. A record that is cut off runs to the end."""
     # Our own first line never has one, so a carriage return there means that an editor added them all.
     if text.partition("\n")[0].endswith("\r"):
-        text = text.replace("\r\n", "\n")
+        text = unify_line_ends(text)
+    if text.count("\n## 2") > MAX_RECORDS:
+        raise BadInput(f"The transcript has more than {MAX_RECORDS:,} records. Split it.")
     return list(_records(text))
-
-
-def decoded(content: str | bytes) -> str:
-    """With its line ends as they are, since a record's text may hold any."""
-    if isinstance(content, str):
-        return content.removeprefix("\ufeff").encode(errors="replace").decode()
-    mark, encoding = byte_order_mark(content)
-    return content[len(mark) :].decode(encoding, errors="replace")
 
 
 def _records(text: str) -> Iterator[Record]:

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from fixsmith.agents.reviews.blocks import END, START
 from fixsmith.api.review import review_of
-from fixsmith.api.transcript_format import decoded, parse_transcript, render_transcript
+from fixsmith.api.transcript_format import parse_transcript, render_transcript
 from fixsmith.config.home import find_home
 from fixsmith.contracts.errors import BadInput
 from fixsmith.contracts.proof import Proof
 from fixsmith.contracts.review import GATE, Review
 from fixsmith.contracts.run import RunResult
+from fixsmith.contracts.text import decoded
 from fixsmith.contracts.transcript import Record, RecordKind
 from fixsmith.repo.secrets import Redactor, secret_values
 from fixsmith.store.runs import RunStore

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from fixsmith.contracts.errors import BadInput
+from fixsmith.contracts.text import decoded, is_binary
 
 MAX_INPUT_BYTES = 64 * 2**20
 
@@ -27,6 +28,10 @@ IgnoredRepo = Annotated[Path | None, Option("--repo", hidden=True)]
 Run = Annotated[str, Argument(metavar="RUN", help="A run's id, or the start of it.")]
 
 
+def _named(file: str) -> str:
+    return "Standard input" if file == "-" else file
+
+
 def read_bytes(file: str) -> bytes:
     try:
         with open(sys.stdin.fileno() if file == "-" else file, "rb", closefd=file != "-") as stream:
@@ -34,15 +39,19 @@ def read_bytes(file: str) -> bytes:
     except OSError as error:
         raise BadInput(f"Cannot read {file}: {error.strerror}.") from error
     if len(data) > MAX_INPUT_BYTES:
-        raise BadInput(f"{file} is larger than {MAX_INPUT_BYTES // 2**20} MB.")
+        raise BadInput(f"{_named(file)} is larger than {MAX_INPUT_BYTES // 2**20} MB.")
     return data
 
 
 def read_text(text: str | None, file: str | None) -> str:
     if file is None:
-        return (text or "").encode(errors="replace").decode()
+        return decoded(text or "")
     if text is not None:
         raise BadInput("Give the text as an argument or with --file, not both.")
-    from fixsmith.repo.textfile import TextFile
+    from fixsmith.repo.textfile import unify_line_ends
 
-    return TextFile.decode(file, read_bytes(file)).text
+    if is_binary(data := read_bytes(file)):
+        raise BadInput(f"{_named(file)} is a binary file. Give text, in UTF-8.")
+    if not (text := decoded(data).replace("\0", "")).strip():
+        raise BadInput(f"{_named(file)} is empty.")
+    return unify_line_ends(text)

@@ -1,19 +1,18 @@
 """Reads settings files, and lays the caller's options over them."""
 
-import tomllib
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from fixsmith.config.settings import ModelSpec, ProjectSettings, UserSettings
+from fixsmith.config.toml_files import parse_toml, read_toml
 from fixsmith.contracts.base import Contract, first_problem
 from fixsmith.contracts.errors import BadInput
 from fixsmith.contracts.source import SourceTree
 
 USER_FILE = "config.toml"
 PROJECT_FILE = "fixsmith.toml"
-MAX_FILE_BYTES = 2**20
 
 Settings = TypeVar("Settings", bound=Contract)
 
@@ -30,14 +29,14 @@ class Options(Contract):
 
 def read_user_settings(home: Path) -> UserSettings:
     path = home / USER_FILE
-    fields = _parse(path.read_bytes(), str(path)) if path.exists() else {}
+    fields = read_toml(path) if path.exists() else {}
     if isinstance(models := fields.get("models"), dict):
         fields["models"] = {role: _model_chain(chain) for role, chain in models.items()}
     return _validate(UserSettings, fields, str(path))
 
 
 def read_project_settings(tree: SourceTree, test: str | None) -> ProjectSettings:
-    fields = _parse(tree.read(PROJECT_FILE), PROJECT_FILE) if PROJECT_FILE in tree.paths() else {}
+    fields = parse_toml(tree.read(PROJECT_FILE), PROJECT_FILE) if PROJECT_FILE in tree.paths() else {}
     if private := sorted(fields.keys() & UserSettings.model_fields.keys()):
         raise BadInput(
             f"{PROJECT_FILE}: a repository may not set `{private[0]}`. "
@@ -68,15 +67,6 @@ def _model_chain(chain: object) -> list[object]:
     """A role takes one model or a list, each as a name or a table."""
     models = chain if isinstance(chain, list) else [chain]
     return [{"name": model} if isinstance(model, str) else model for model in models]
-
-
-def _parse(data: bytes, origin: str) -> dict[str, Any]:
-    if len(data) > MAX_FILE_BYTES:
-        raise BadInput(f"{origin} is larger than 1 MB, which no settings file needs.")
-    try:
-        return tomllib.loads(data.decode("utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise BadInput(f"{origin} is not valid TOML in UTF-8: {error}.") from error
 
 
 def _validate(kind: type[Settings], fields: dict[str, Any], origin: str) -> Settings:

@@ -16,6 +16,8 @@ from fixsmith.config.services import ServiceSettings
 from fixsmith.config.serving import MemorySettings, ServeSettings
 from fixsmith.contracts.base import Contract
 
+MAX_PATTERNS = 100
+
 Role = Literal[
     "coder",
     "sampler",
@@ -125,3 +127,11 @@ class ProjectSettings(Contract):
     """Run only these static checks, and require each. Unset means all that the project configures."""
     presets: tuple[Literal["typescript"], ...] = ()
     forbidden: tuple[ForbiddenPattern, ...] = ()
+
+    @field_validator("forbidden", mode="before")
+    @classmethod
+    def _are_few(cls, patterns: object) -> object:
+        """`max_length` would count them only after compiling each."""
+        if isinstance(patterns, list) and len(patterns) > MAX_PATTERNS:
+            raise ValueError(f"there may be at most {MAX_PATTERNS} patterns")
+        return patterns

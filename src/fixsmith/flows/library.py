@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 from fixsmith.config.services import ServiceSettings
 from fixsmith.contracts.errors import BadInput
 from fixsmith.contracts.flows import FlowCard, FlowFile, InvalidFlow, Origin
+from fixsmith.contracts.text import decoded
 from fixsmith.flows.definition import BUILT_IN, parse_flow, suggestion
 from fixsmith.flows.reading import MAX_CHARACTERS
-from fixsmith.repo.textfile import TextFile
+from fixsmith.repo.textfile import unify_line_ends
 
 if TYPE_CHECKING:
     from fixsmith.flows.validation import Validated
@@ -30,7 +31,7 @@ def read_flow_file(path: Path, origin: Origin = "file") -> FlowFile:
             data = stream.read(4 * MAX_CHARACTERS + 8)
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}.") from error
-    return FlowFile(name=path.stem, origin=origin, path=str(path), text=TextFile.decode(path.name, data).text)
+    return FlowFile(name=path.stem, origin=origin, path=str(path), text=unify_line_ends(decoded(data)))
 
 
 class Library:

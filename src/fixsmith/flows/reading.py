@@ -35,7 +35,8 @@ class Document:
         return self.lines.get(place, 1)
 
 
-def read_yaml(text: str) -> Document:
+def read_yaml(text: str, *, typed: bool = True) -> Document:
+    """Unless `typed`, `true` and `1` are text too."""
     if len(text) > MAX_CHARACTERS:
         raise _refusal(f"It is longer than {MAX_CHARACTERS:,} characters.", 1)
     text = text.encode(errors="replace").decode()
@@ -48,7 +49,7 @@ def read_yaml(text: str) -> Document:
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1
         raise _refusal("It holds a control character, which YAML does not allow.", line) from error
-    reader = _Reader()
+    reader = _Reader(typed)
     reader.document.data = reader.convert(root, ()) if root else None
     return reader.document
 
@@ -57,6 +58,8 @@ def _bad_syntax(text: str, error: yaml.MarkedYAMLError, line: int) -> InvalidFlo
     source = "".join(text.split("\n")[line - 1 : line])
     if re.match(r" *\t", source):
         return _refusal("YAML is indented with spaces, not tabs.", line)
+    if unseen := re.search(r"(?m)^ *(-|[\w-]+:)?\xa0", text):
+        return _refusal("Type a plain space for the no-break one.", text.count("\n", 0, unseen.start()) + 1)
     if re.search(r"[:-] +\{\{", source):
         return _refusal(_QUOTE_IT, line)
     cause = ", ".join(filter(None, [error.context, error.problem]))
@@ -71,11 +74,12 @@ def _check_events(text: str) -> None:
         if depth > MAX_DEPTH:
             raise _refusal(f"It is nested more than {MAX_DEPTH} deep.", _line(event))
         if getattr(event, "tag", None):
-            raise _refusal("A flow takes no YAML tags. Quote text that starts with `!`.", _line(event))
+            raise _refusal("There may be no YAML tags. Quote text that starts with `!`.", _line(event))
 
 
 class _Reader:
-    def __init__(self) -> None:
+    def __init__(self, typed: bool) -> None:
+        self._typed = typed
         self.document = Document()
         self._values = self._characters = 0
 
@@ -90,7 +94,7 @@ class _Reader:
         assert isinstance(node, yaml.ScalarNode)
         if node.style == "|":
             self.document.blocks.add(place)
-        return node.value if node.style else _plain(node.value)
+        return _plain(node.value) if self._typed and not node.style else node.value
 
     def _mapping(self, node: yaml.MappingNode, place: Place, depth: int) -> dict[str, Any]:
         merged: dict[str, Any] = {}

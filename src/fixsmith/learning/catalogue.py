@@ -2,21 +2,19 @@
 
 import ast
 import re
-import tomllib
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
+from fixsmith.config.toml_files import read_toml
 from fixsmith.contracts.base import Contract, first_problem
 from fixsmith.contracts.errors import BadInput
-from fixsmith.repo.textfile import TextFile
 
 DATA = Path(__file__).parent / "data"
 USER_FOLDER = "tasks"
 PROJECT_FILES = ("database.py", "models.py", "schemas.py", "main.py", "pyproject.toml")
-MAX_FILE_BYTES = 2**20
 
 
 def names_of_tests(source: str) -> list[str]:
@@ -36,6 +34,8 @@ def _holding_tests(source: str) -> str:
             raise ValueError("it holds no test")
     except SyntaxError as error:
         raise ValueError(f"line {error.lineno} is not valid Python") from error
+    except (RecursionError, MemoryError) as error:
+        raise ValueError("it is nested too deeply for Python") from error
     return source
 
 
@@ -106,17 +106,13 @@ def read_catalogue(home: Path, folder: Path | None = None) -> dict[str, Scenario
 
 
 def _read(path: Path) -> Scenario | Bug:
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise BadInput(f"{path} is larger than 1 MB, which no task needs.")
+    fields = read_toml(path)
     try:
-        fields = tomllib.loads(TextFile.decode(path.name, path.read_bytes()).text)
         return Bug.model_validate(fields) if "module" in fields else Scenario.model_validate(fields)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise BadInput(f"{path} is not valid TOML: {error}.") from error
     except ValidationError as error:
         raise BadInput(f"{path}: {first_problem(error)}.") from error
 
 
 @cache
 def _common() -> dict[str, Any]:
-    return tomllib.loads((DATA / "scenario_common.toml").read_text("utf-8"))
+    return read_toml(DATA / "scenario_common.toml")

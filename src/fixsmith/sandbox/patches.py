@@ -16,8 +16,11 @@ from fixsmith.sandbox.objects import FILE, SUBMODULE, Entry
 from fixsmith.sandbox.patchfile import FileChange, read_changes
 
 MAX_PATCH_BYTES = 64 * 2**20
+MAX_LINES = 2_000_000
+MAX_COMMITS = 1000
 
 _COMMIT_START = re.compile(rb"(?m)^From [0-9a-f]{40,64} Mon Sep 17 00:00:00 2001$")
+_DISK_TROUBLE = re.compile(r"(?m)(No space left on device|Out of diskspace|Disk quota exceeded)$")
 _FIRST_HEADER = re.compile(rb"(?m)^(?:diff --git |\+\+\+ ).*")
 
 
@@ -34,6 +37,8 @@ def split_commits(diff: str | bytes) -> list[list[FileChange]]:
     if (header := _FIRST_HEADER.search(patch)) and header[0].endswith(b"\r"):
         patch = patch.replace(b"\r\n", b"\n")
     preamble, *mails = _COMMIT_START.split(patch)
+    if patch.count(b"\n") > MAX_LINES or len(mails) > MAX_COMMITS:
+        raise EditRefused(f"The patch has over {MAX_LINES:,} lines or {MAX_COMMITS:,} commits. Split it.")
     # A commit message may quote a diff; the commit's own starts with git's header.
     bodies = [preamble, *(b"".join(mail.partition(b"\ndiff --git ")[1:]) for mail in mails)]
     commits = [changes for changes in map(read_changes, bodies) if changes]
@@ -45,8 +50,9 @@ def split_commits(diff: str | bytes) -> list[list[FileChange]]:
 def apply_patch(layout: Layout, changes: list[FileChange]) -> dict[str, Entry | None]:
     """The new entry of every file that one commit touches."""
     changes = _from_project_root(layout, _without_prefixes(layout, changes))
+    removed = {change.old for change in changes if change.new != change.old}
     for change in changes:
-        _vet(layout, change, removed={other.old for other in changes if other.new != other.old})
+        _vet(layout, change, removed)
     touched = {name for change in changes for name in change.names}
     index = "".join(f"{' '.join(layout.source[p])}\t{p}\0" for p in touched if p in layout.source)
     patch = b"".join(line + b"\n" for change in changes for line in _git_form(layout, change))
@@ -56,6 +62,8 @@ def apply_patch(layout: Layout, changes: list[FileChange]) -> dict[str, Entry | 
         try:
             git.run("apply", "--cached", "--whitespace=nowarn", stdin=patch)
         except GitFailed as failure:
+            if _DISK_TROUBLE.search(failure.stderr):
+                raise
             raise _explain(failure, changes) from failure
         records = (record.split("\t", 1) for record in git.records("ls-files", "-z", "--stage"))
     result = {path: (head[:6], head.split()[1]) for head, path in records}

@@ -8,8 +8,12 @@ from dataclasses import dataclass, field
 
 from fixsmith.contracts.errors import EditRefused
 
-_HUNK = re.compile(rb"@@ -(\d+)(?:,(\d+))? \+\d+(?:,(\d+))? @@")
-_NAME = rb'"(?:[^"\\]|\\.)*"'
+MAX_FILES = 50_000
+_LONGEST_NAMES = 8192
+
+_HUNK = re.compile(rb"@@ -(\d{1,9})(?:,(\d{1,9}))? \+\d{1,9}(?:,(\d{1,9}))? @@")
+_UNUSABLE = re.compile(rb"@@ -\d|Binary files .* differ|diff --cc |@@@ ")
+_NAME = rb'"(?:[^"\\]|\\.)*+"'
 _GIT_NAMES = [
     re.compile(rb"(%b) (.+)" % _NAME),
     re.compile(rb"(.+) (%b)" % _NAME),
@@ -61,11 +65,11 @@ def read_changes(patch: bytes) -> list[FileChange]:
             changes.append(_read_git_change(lines))
         elif _at_file_header(lines):
             changes.append(_read_hunks(lines, FileChange(*_read_file_header(lines))))
-        elif _HUNK.match(line := lines.popleft()) or re.match(
-            rb"Binary files .* differ|diff --cc |@@@ ", line
-        ):
+        elif _UNUSABLE.match(line := lines.popleft()):
             shown = line[:80].decode(errors="replace")
             raise EditRefused(f"Cannot use the patch at {shown!r}. Make it again with `git diff --binary`.")
+        if len(changes) > MAX_FILES:
+            raise EditRefused(f"The patch changes over {MAX_FILES:,} files. Split it.")
     return changes
 
 
@@ -83,7 +87,7 @@ def _at_file_header(lines: deque[bytes]) -> bool:
 
 
 def _read_file_header(lines: deque[bytes]) -> tuple[str | None, str | None]:
-    texts = lines.popleft()[4:], lines.popleft()[4:]
+    texts = [lines.popleft()[4:].rstrip(b" ") for _ in range(2)]
     old, new = (None if _ABSENT.match(text) else _unquote(text.partition(b"\t")[0]) for text in texts)
     if old is None and new is None:  # Some archives date every file to 1970.
         old, new = (_unquote(text.partition(b"\t")[0]) for text in texts)
@@ -92,7 +96,8 @@ def _read_file_header(lines: deque[bytes]) -> tuple[str | None, str | None]:
 
 def _read_git_change(lines: deque[bytes]) -> FileChange:
     names = lines.popleft().removeprefix(b"diff --git ")
-    match = next(filter(None, (pattern.fullmatch(names) for pattern in _GIT_NAMES)), None)
+    patterns = _GIT_NAMES if len(names) <= _LONGEST_NAMES else []
+    match = next(filter(None, (pattern.fullmatch(names) for pattern in patterns)), None)
     if not match:
         raise EditRefused(f"The patch has a damaged header, {names[:80]!r}. Make it again.")
     old, new = _unquote(match[1]), _unquote(match.groups()[-1])
@@ -119,6 +124,8 @@ def _read_git_change(lines: deque[bytes]) -> FileChange:
         change.binary.append(lines.popleft())
         while lines and _BINARY_LINE.fullmatch(lines[0]):
             change.binary.append(lines.popleft())
+    if not (change.move or change.details or change.binary):
+        raise change.refusal("nothing follows its header. Save the whole patch, with LF or CRLF line ends.")
     return change
 
 
@@ -140,7 +147,9 @@ def _read_hunks(lines: deque[bytes], change: FileChange) -> FileChange:
             new -= line[:1] in b" +"
             hunk.lines.append(line)
             lines.popleft()
-        # Git would silently drop lines past the stated count.
+        # Git would silently drop lines past the stated count. Only those of context do not matter.
+        while lines and lines[0].startswith(b" "):
+            lines.popleft()
         overrun = lines and lines[0][:1] in (b"+", b"-") and lines[0].strip() != b"--"
         if old or new or (overrun and not _at_file_header(lines)):
             raise change.refusal("its lines do not match its @@ counts. Make the patch again.", hunk=hunk)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any, get_args
 
 from fixsmith.agents.reviews.wording import category_of, place_of, severity_of
+from fixsmith.contracts.errors import BadInput
 from fixsmith.contracts.review import Category, Edit, Finding
 
 START, END = "AGENT_DECK_FINDINGS_JSON", "END_AGENT_DECK_FINDINGS_JSON"
@@ -13,6 +14,7 @@ START, END = "AGENT_DECK_FINDINGS_JSON", "END_AGENT_DECK_FINDINGS_JSON"
 _MARKER = re.compile(rf"(?m)^[ \t>*#`]*(?:({END})|{START})[ \t*:`]*$")
 _FENCE = re.compile(r"(?m)^[ \t]*(`{3,}|~{3,})(.*)$")
 _TAG = re.compile(r"(?i)\s*(json\s+)?agent-deck-findings\b")
+MAX_FINDINGS = 10_000
 _LONGEST_TEXT = 4000
 _MOST_EDITS = 10
 
@@ -50,6 +52,8 @@ def findings_in(data: Any, agent: str) -> list[Finding] | None:
     rows = _lowered(data).get("findings") if isinstance(data, dict) else data
     if not isinstance(rows, list):
         return None
+    if len(rows) > MAX_FINDINGS:
+        raise BadInput(f"The review lists more than {MAX_FINDINGS:,} findings. Split it.")
     found = [each for row in rows if isinstance(row, dict) and (each := _finding(_lowered(row), agent))]
     return found if found or not rows else None
 

@@ -12,6 +12,7 @@ from fixsmith.contracts.errors import BadInput
 from fixsmith.repo.excerpts import clip
 
 MAX_ENTRIES = 200_000
+MAX_LINES = 2_000_000
 MAX_ENTRY_TOKENS = 20_000
 MAX_TITLE_LENGTH = 160
 
@@ -65,6 +66,11 @@ def bounded(entries: Iterable[Entry]) -> list[Entry]:
 def check_count(entries: int) -> None:
     if entries > MAX_ENTRIES:
         raise BadInput(f"it holds more than {MAX_ENTRIES:,} items. Split it into smaller files.")
+
+
+def check_lines(lines: int) -> None:
+    if lines > MAX_LINES:
+        raise BadInput(f"it has more than {MAX_LINES:,} lines. Split it into smaller files.")
 
 
 def without_noise(text: str) -> str:

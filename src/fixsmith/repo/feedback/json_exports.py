@@ -58,6 +58,7 @@ def _values(text: str) -> tuple[list[Any], list[str]]:
     while (skipped := _SKIPPED.match(text, position)) and skipped.end() < len(text):
         value, position = _DECODER.raw_decode(text, skipped.end())
         values.append(value)
+        check_count(len(values) // 2)
     return values, []
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
 from fixsmith.contracts.feedback import Split
-from fixsmith.repo.feedback.entries import Entry, Reading, bounded, check_count, tidy
+from fixsmith.repo.feedback.entries import Entry, Reading, bounded, tidy
 from fixsmith.repo.feedback.logs import is_log, read_log
 from fixsmith.repo.feedback.traces import find_traces
 
@@ -29,7 +29,6 @@ def read_text(text: str, split: Split) -> Reading:
     lines = [line.rstrip() for line in text.split("\n")]
     if split == "auto" and _is_machine_output(lines):
         return read_log(lines)
-    check_count(len(lines) // 10)
     if split == "auto":
         unit, spans = _cut(lines)
     elif split == "none":

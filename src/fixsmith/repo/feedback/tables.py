@@ -37,6 +37,7 @@ def read_table(text: str, *, expected: bool) -> Reading | None:
         return None
     width = max(index for index, name in enumerate(header.names) if name.strip()) + 1
     names = header.names[:width]
+    bare_names = [name.strip() for name in names]
     records, overlong = [], []
     for line, cells in _rows(text, header):
         if any(cell.strip() for cell in cells[width:]):
@@ -45,7 +46,7 @@ def read_table(text: str, *, expected: bool) -> Reading | None:
                 continue
             # Someone typed the separator in the last column, without quotes.
             cells = [*cells[: width - 1], f"{header.separator} ".join(filter(None, cells[width - 1 :]))]
-        if [cell.strip() for cell in cells[:width]] != [name.strip() for name in names]:
+        if [cell.strip() for cell in cells[:width]] != bare_names:
             records.append(Record(f"line {line}", list(zip(names, cells, strict=False))))
             check_count(len(records))
     if records and _TOTALS.fullmatch(next(cell.strip() for _, cell in records[-1].fields if cell.strip())):
