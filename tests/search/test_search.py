@@ -172,6 +172,18 @@ def test_no_edit_is_prepared_after_the_deadline(shop):
     assert list(edits) == []
 
 
+def test_among_equal_lines_the_tests_namesakes_lead(tmp_path):
+    files = {
+        "base.py": "def number(n):\n    return n\n",
+        "shapes.py": "import base\ndef half(n):\n    return n / 2\n"
+        "def full_area(n):\n    return base.number(half(n))\n",
+        "test_shapes.py": "import shapes\ndef test_Square_full_area(): assert shapes.full_area(3) == 9\n",
+    }
+    with judge_of(tmp_path, files) as judge:
+        order = [(each.path, each.line) for each in rank_suspects(judge)]
+    assert order == [("shapes.py", 5), ("shapes.py", 3), ("base.py", 2)]
+
+
 def test_lines_that_run_only_on_import_come_last(tmp_path):
     files = {
         "app.py": "def area(side):\n    import units\n    return side + units.scale(side)\n",

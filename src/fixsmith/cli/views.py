@@ -80,7 +80,8 @@ def _strength_lines(strength: Strength) -> Iterator[str]:
     if strength.lines_run is not None:
         missed = f"; not {some(strength.lines_not_run)}" if strength.lines_not_run else ""
         yield f"the tests ran {strength.lines_run} of {count(strength.changed_lines, 'changed line')}{missed}"
-    yield f"they caught {strength.caught} of {count(strength.mutations, 'planted fault')}"
+    if strength.mutations:
+        yield f"they caught {strength.caught} of {count(strength.mutations, 'planted fault')}"
     yield from (f"missed: {survivor}" for survivor in strength.survivors[:2])
 
 

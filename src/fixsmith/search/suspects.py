@@ -5,10 +5,11 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 from fixsmith.contracts.errors import BadInput
 from fixsmith.contracts.repair import Suspect
-from fixsmith.proof.coverage import Coverage, Place
+from fixsmith.proof.coverage import Coverage, Place, file_of
 from fixsmith.proof.judge import Judge
 from fixsmith.proof.line_edit import Function, SourceFile, first_line, last_line
 from fixsmith.repo.roles import is_source
@@ -18,7 +19,7 @@ MAX_FILES = 12
 INNERMOST_FRAME = 1.5
 OUTER_FRAME = 1.2
 NAMED = 1.25
-"""For a function that the report or a failing test's name mentions."""
+"""For a function that the report or a failing test's name mentions, and a file named like the test's."""
 DEFINITION = 0.7
 """For a constant or a default value, against the best line that uses it."""
 IMPORT_ONLY = 0.1
@@ -33,10 +34,15 @@ def rank_suspects(judge: Judge) -> list[Suspect]:
         scores[place] *= IMPORT_ONLY
     for place, boost in frames.items():
         scores[place] = scores.get(place, 0.3) * boost
-    best_first = sorted(scores, key=lambda place: (-scores[place], place))
     problem = judge.problem
+    subjects = {_subject(file_of(case)) for case in problem.targets}
+    namesakes = {path for path in {path for path, _ in scores} if _subject(path) in subjects}
+    scores = {place: score * (NAMED if place[0] in namesakes else 1) for place, score in scores.items()}
+    best_first = sorted(scores, key=lambda place: (-scores[place], place))
     names = (case.id.rpartition("::")[2].removeprefix("test_") for case in problem.targets)
     words = set(re.findall(r"\w+", " ".join([problem.report, *names])))
+    # As in test_Parser_read_line.
+    words |= {case.id.partition("[")[0].rpartition("::")[2].split("_", 2)[-1] for case in problem.targets}
     ranked: dict[Place, float] = {}
     for path in list(dict.fromkeys(path for path, _ in best_first))[:MAX_FILES]:
         try:
@@ -50,6 +56,10 @@ def rank_suspects(judge: Judge) -> list[Suspect]:
             ranked[path, line] = max(ranked.get((path, line), 0), score * boost)
     top = sorted(ranked, key=lambda place: (-ranked[place], place))[:MAX_SUSPECTS]
     return [Suspect(path=path, line=line, score=ranked[path, line] / ranked[top[0]]) for path, line in top]
+
+
+def _subject(path: str) -> str:
+    return PurePosixPath(path).stem.removeprefix("test_").removesuffix("_test").lstrip("_")
 
 
 def _spectrum(coverage: Coverage) -> dict[Place, float]:
