@@ -26,6 +26,8 @@ from fixsmith.store.jobs import find_jobs
 
 TOKEN_VARIABLE = "FIXSMITH_TOKEN"
 RESTART_SECONDS = 2
+KEEP_ALIVE_SECONDS = 75
+"""Longer than clients and proxies keep an idle connection, or one could close under a request."""
 
 
 class Serving(Contract):
@@ -66,7 +68,11 @@ def serve(
         dispatch(service.home, job)
     sessions = Sessions(port)
     config = uvicorn.Config(
-        create_app(service, sessions), log_level="warning", timeout_graceful_shutdown=1, server_header=False
+        create_app(service, sessions),
+        log_level="warning",
+        timeout_graceful_shutdown=1,
+        server_header=False,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
     )
     name = host if host in LOOPBACK else without_port(hosts[0])
     url = f"http://{f'[{name}]' if ':' in name else name}:{port}"

@@ -34,12 +34,15 @@ def serve(
     as_json: AsJson = False,
 ) -> None:
     """Serve the dashboard, the HTTP API, MCP and A2A."""
+    import os
     import sys
 
     from fixsmith.config.extras import require_extra
 
     require_extra("server", "uvicorn")
     require_extra("server", "nicegui")
+    # The SDK would add a span for each of its own methods to our traces.
+    os.environ.setdefault("OTEL_INSTRUMENTATION_A2A_SDK_ENABLED", "false")
     from fixsmith.cli import output
     from fixsmith.config.loading import Options
     from fixsmith.server import serving
