@@ -23,6 +23,12 @@ def test_no_reviewer_sees_code_that_fails_the_checks(tmp_path):
     assert (found.decision, found.deterministic_only, server.requests) == ("BLOCK", True, [])
 
 
+def test_a_reply_that_breaks_off_is_no_approval(tmp_path):
+    with ChatServer([answer(finding(summary="The tests pass, yet the first price is lost"))[:-60]]) as server:
+        found = reviewed(changed_project(tmp_path), server)[1]
+    assert found.deterministic_only and not found.reviewers[0].counted
+
+
 def test_findings_are_held_against_the_file(tmp_path):
     reply = answer(
         finding(

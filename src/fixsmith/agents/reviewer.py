@@ -1,6 +1,7 @@
 """Has one model, or one outside agent, read a patch part by part."""
 
 import hashlib
+import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any, get_args
@@ -23,6 +24,7 @@ _REPLY_TOKENS = 4000
 _FRAME_TOKENS = 1000
 """The instructions, the schema, and the complaint about an earlier answer."""
 _SMALLEST_PART = 200
+_BEGUN_FINDING = re.compile(r'"findings"\s*:\s*\[\s*\{')
 _TEXT = {"type": "string"}
 
 
@@ -114,7 +116,9 @@ class Reviewer(ABC):
     def _in_free_text(self, reply: str) -> tuple[list[Finding], str] | None:
         """None if the text is no review at all, which must not pass for an empty one."""
         findings, prose = findings_in_reply(reply, self.name), without_blocks(reply)
-        is_review = findings or approves(prose) or structured_findings(reply, self.name) is not None
+        # Words such as "tests pass" inside a finding that was cut off approve nothing.
+        approved = approves(prose) and not _BEGUN_FINDING.search(prose)
+        is_review = findings or approved or structured_findings(reply, self.name) is not None
         return (findings, prose) if is_review else None
 
 
