@@ -77,7 +77,7 @@ def test_a_model_without_tools_is_handed_the_evidence(project):
     result, cast = run(project, pages=NO_TOOLS)
     [request] = cast.of("explorer")
     assert OLD_LINE in request.text and not offered(request) and "use the tools" not in request.text
-    assert result.outputs["root_cause"]
+    assert result.outputs["root_cause"] and not cast.of("formatter")
 
 
 def test_a_model_that_only_reasons_at_first_gets_more_room(project):

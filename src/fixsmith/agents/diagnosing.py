@@ -43,10 +43,17 @@ def diagnose(dossier: Dossier, explorer: Explorer, formatter: Channel | None) ->
     if formatter:
         # Notes that were read and checked are not lost for want of a formatter.
         with suppress(UnusableReply, *((ModelUnavailable, BudgetSpent) if plain else ())):
-            return _format(formatter, notes, claims)
+            # A model without tools is probably small and slow, and would only copy out complete notes.
+            if not (plain and _is_complete(plain) and formatter.calls_tools is False):
+                return _format(formatter, notes, claims)
     if plain is None:
         raise UnusableReply(f"No diagnosis held up against the project. {problem} Try a stronger model.")
     return plain
+
+
+def _is_complete(diagnosis: Diagnosis) -> bool:
+    levels = diagnosis.assessment.complexity, diagnosis.assessment.risk
+    return bool(diagnosis.proposed_changes) and "unknown" not in levels
 
 
 def _format(formatter: Channel, notes: str, claims: Claims) -> Diagnosis:
