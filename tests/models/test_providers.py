@@ -222,5 +222,5 @@ def test_a_model_that_ollama_lacks_comes_with_the_command_to_get_it():
 
 @pytest.mark.skipif(bool(find_spec("llama_cpp")), reason="the extra is installed")
 def test_gguf_without_its_extra_gives_the_install_command():
-    with pytest.raises(EnvironmentFailure, match=r"pip install '.\[gguf\]'"):
+    with pytest.raises(EnvironmentFailure, match=r"pip install .fixsmith\[gguf\]."):
         ask(make_router(ModelSpec(name="gguf:model.gguf")))

@@ -19,7 +19,7 @@ OFFER_CONFIDENCE = 0.2
 """Below this, an edit of the search's that passes is too far-fetched to show."""
 RIVAL_RATIO = 30
 """An edit this many times less likely than the best is no rival to it."""
-LOOK_ON_EDITS = 1500
+LOOK_ON_EDITS, LOOK_ON_AMONG_RIVALS = 700, 1500
 """Counted, not timed, so that a busy machine does not miss the rivals."""
 LOOK_ON_SECONDS = 15.0
 MAX_PROPOSALS = 5
@@ -84,7 +84,8 @@ class Pool:
         """Whether looking on is unlikely to find a better-supported patch."""
         if not (self._standings and self._standings[0].is_sure):
             return False
-        return self._looked_enough or self.judged > self._sure_at_edit + LOOK_ON_EDITS
+        more = LOOK_ON_AMONG_RIVALS if _rival(self._standings) else LOOK_ON_EDITS
+        return self._looked_enough or self.judged > self._sure_at_edit + more
 
     @property
     def searched_out(self) -> bool:
@@ -170,10 +171,13 @@ class Pool:
         return Proposal(patch=patch, source=candidate.source, summary=candidate.summary, support=support)
 
 
-def _doubt(standings: list[Standing]) -> str:
+def _rival(standings: list[Standing]) -> Candidate | None:
     best, *others = (standing.candidate for standing in standings)
-    rival = next((other for other in others if other.behaviour != best.behaviour), None)
-    if rival is None:
+    return next((other for other in others if other.behaviour != best.behaviour), None)
+
+
+def _doubt(standings: list[Standing]) -> str:
+    if (rival := _rival(standings)) is None:
         return "The tests pass, but the edit is an unusual one and may fit them by luck. Add a test."
     line = " ".join(rival.edit.text.split())[:80]
     return (

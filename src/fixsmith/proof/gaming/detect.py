@@ -1,7 +1,7 @@
 """Objects to source changes that pass the tests without doing the work. Nothing is run."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from fixsmith.contracts.errors import EditRefused
 from fixsmith.contracts.proof import Objection
@@ -32,15 +32,16 @@ def find_gaming(
 def gaming_in(changes: Mapping[str, tuple[str, str]], test_texts: Mapping[str, str]) -> list[Objection]:
     """The same for the old and new text of each source file."""
     tests = Tests(test_texts, frozenset(changes))
-    inherited: Counter[str] = Counter()
+    habits: list[Iterable[Finding]] = []
     found: list[tuple[str, Finding]] = []
     for path, (old_text, text) in changes.items():
         before, after = _examine(path, old_text, text, tests)
-        # Counted over all files, so that moved code is not new.
-        inherited.update(finding.seen for finding in before)
+        habits.append(before)
         old_lines, lines = set(old_text.split("\n")), text.split("\n")
         after.sort(key=lambda finding: lines[finding.line - 1] not in old_lines)
         found += [(path, finding) for finding in after]
+    # Counted over all files, so that moved code is not new.
+    inherited = Counter(finding.seen for before in habits for finding in before) if found else Counter()
     by_place: dict[tuple[str, int], Finding] = {}
     for path, finding in found:
         inherited[finding.seen] -= 1
@@ -53,8 +54,8 @@ def gaming_in(changes: Mapping[str, tuple[str, str]], test_texts: Mapping[str, s
     ]
 
 
-def _examine(path: str, old_text: str, text: str, tests: Tests) -> tuple[list[Finding], list[Finding]]:
-    """The findings before and after the patch."""
+def _examine(path: str, old_text: str, text: str, tests: Tests) -> tuple[Iterable[Finding], list[Finding]]:
+    """The findings before and after the patch. The former are looked for only when they are read."""
     language = language_of(path)
     if max(len(text), len(old_text)) > MAX_CHARACTERS:
         seen = (
@@ -68,7 +69,7 @@ def _examine(path: str, old_text: str, text: str, tests: Tests) -> tuple[list[Fi
         return [], list(answer_rows(text, old_text, tests)) if path.endswith(_ROW_FILES) else []
     new, old = Code(path, language, text, old_text), Code(path, language, old_text, text)
     return (
-        [finding for rule in _HABITS for finding in rule(old, old, tests)],
+        (finding for rule in _HABITS for finding in rule(old, old, tests)),
         [finding for rule in (*_HABITS, *_COPIED_VALUES) for finding in rule(new, old, tests)],
     )
 
