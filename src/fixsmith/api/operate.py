@@ -25,7 +25,7 @@ def operate(
     on_event: Listener | None = None,
 ) -> RunResult:
     """The result's `outputs` hold the `outcome` and the `operation`. File changes are its `patch`."""
-    if not (request := request.strip() or (plan.summary.strip() if plan else "")):
+    if not (request := request.strip() or (plan.summary.strip() or "Carry out the plan" if plan else "")):
         raise BadInput('Say what is to be done, as in: fixsmith operate "Rename the docs folder to manual"')
     inputs: dict[str, JsonValue] = {
         "request": request,

@@ -13,11 +13,6 @@ MAX_INPUT_BYTES = 64 * 2**20
 
 Repo = Annotated[Path, Option(metavar="DIR", help="A git checkout or a plain folder.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object; progress goes to stderr.")]
-Test = Annotated[str | None, Option(metavar="CMD", help="The command that runs the tests.")]
-Model = Annotated[str | None, Option(metavar="NAME", help="PROVIDER:NAME, a name on --base-url, or none.")]
-BaseUrl = Annotated[str | None, Option(metavar="URL", help="An OpenAI-compatible chat server.")]
-MaxTokens = Annotated[int | None, Option(metavar="N", help="Token budget of the run (100,000 unless set).")]
-MaxSeconds = Annotated[float | None, Option(metavar="N", help="Time budget (900 unless set).")]
 TextFile = Annotated[
     str | None, Option("--file", metavar="PATH", help="Read the text from a file; - is stdin.")
 ]

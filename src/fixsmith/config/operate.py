@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import Field, PositiveFloat, field_validator, model_validator
-from pydantic_core import SchemaError
+from pydantic import Field, PositiveFloat, model_validator
 
+from fixsmith.config.patterns import Pattern
 from fixsmith.contracts.base import Contract
 
 IdentityKind = Literal["gcp_projects", "kubernetes_contexts", "mongodb_databases"]
@@ -34,20 +34,9 @@ class Rule(Contract):
     """Forbids a program, a pattern, or a pattern in one program's calls."""
 
     program: str = ""
-    pattern: str = ""
+    pattern: Pattern = ""
     """Looked for in each call's unquoted words, joined by spaces, and in the text and files it is given."""
     message: str = Field(min_length=1)
-
-    @field_validator("pattern")
-    @classmethod
-    def _compiles(cls, pattern: str) -> str:
-        from fixsmith.config.settings import line_matcher
-
-        try:
-            line_matcher(pattern)
-        except SchemaError as error:
-            raise ValueError(str(error).rpartition("error: ")[2]) from error
-        return pattern
 
     @model_validator(mode="after")
     def _forbids_something(self) -> Self:

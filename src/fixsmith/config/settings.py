@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator
-from pydantic_core import SchemaError, SchemaValidator, core_schema
 
 from fixsmith.config.agents import AgentSettings
 from fixsmith.config.debate import DebateSettings
 from fixsmith.config.delivery import DeliverySettings
 from fixsmith.config.learning import LearningSettings
 from fixsmith.config.operate import OperateSettings
+from fixsmith.config.patterns import Pattern
 from fixsmith.config.review import ReviewSettings
 from fixsmith.config.services import ServiceSettings
 from fixsmith.config.serving import MemorySettings, ServeSettings
@@ -89,27 +89,13 @@ class UserSettings(Contract):
     learning: LearningSettings = Field(default_factory=LearningSettings)
 
 
-def line_matcher(pattern: str) -> SchemaValidator:
-    """Rust's engine takes linear time, so no pattern of a repository's can stall a run."""
-    return SchemaValidator(core_schema.str_schema(pattern=pattern, regex_engine="rust-regex"))
-
-
 class ForbiddenPattern(Contract):
-    pattern: str = Field(min_length=1)
+    pattern: Pattern = Field(min_length=1)
     """A regular expression, looked for in each line that a patch adds."""
     message: str = Field(min_length=1)
     files: tuple[str, ...] = ("**",)
     """Globs. One without a slash matches a file's name in any folder."""
     exclude: tuple[str, ...] = ()
-
-    @field_validator("pattern")
-    @classmethod
-    def _compiles(cls, pattern: str) -> str:
-        try:
-            line_matcher(pattern)
-        except SchemaError as error:
-            raise ValueError(f"not a usable pattern ({str(error).rpartition('error: ')[2]})") from error
-        return pattern
 
 
 class ProjectSettings(Contract):

@@ -12,7 +12,7 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 
 from fixsmith.agents.prompting import one_line
-from fixsmith.config.settings import line_matcher
+from fixsmith.config.patterns import line_matcher
 from fixsmith.contracts.errors import BadInput
 from fixsmith.contracts.flows import DataMismatch, Mismatch, Schema
 from fixsmith.flows.shapes import inlined, subschemas

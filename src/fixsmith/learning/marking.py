@@ -1,12 +1,12 @@
 """Judges a patch for a task by tests that its author could not change, and scores the result."""
 
 import ast
-import tomllib
 from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
 from fixsmith.config.settings import UserSettings
+from fixsmith.config.toml_files import load_toml
 from fixsmith.contracts.bench import Task
 from fixsmith.contracts.control import Deadline
 from fixsmith.contracts.errors import BadInput, EnvironmentFailure
@@ -115,8 +115,8 @@ def _tally(task: Task, suite: SuiteResult) -> tuple[int, int]:
 
 def _was_parsed(path: str, text: str) -> bool:
     try:
-        return bool(tomllib.loads(text) if path.endswith(".toml") else text.strip())
-    except (tomllib.TOMLDecodeError, RecursionError):
+        return bool(load_toml(text) if path.endswith(".toml") else text.strip())
+    except ValueError:
         return False
 
 

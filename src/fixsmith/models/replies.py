@@ -20,8 +20,9 @@ _REASONING = re.compile(
     re.DOTALL | re.MULTILINE | re.VERBOSE,
 )
 _JSON_CALL = re.compile(r'\{\s*"(?:name|tool|type|function|arguments|parameters)"')
-_XML_CALL = re.compile(r"<function=(\w+)>(.*?)</function>", re.DOTALL)
-_XML_ARGUMENT = re.compile(r"<parameter=(\w+)>\n?(.*?)\n?</parameter>", re.DOTALL)
+# An unclosed tag takes the rest of the text, or each one would search it again.
+_XML_CALL = re.compile(r"<function=(\w+)>(.*?)(</function>|\Z)", re.DOTALL)
+_XML_ARGUMENT = re.compile(r"<parameter=(\w+)>\n?(.*?)\n?(</parameter>|\Z)", re.DOTALL)
 _CALL_WRAPPERS = re.compile(r"</?tool_call>|\[TOOL_CALLS\]|```(?:json)?\s*```")
 
 
@@ -49,12 +50,14 @@ def tidy(response: ModelResponse, tools: Sequence[ToolDefinition]) -> ModelRespo
 def _written_calls(text: str, tools: Sequence[ToolDefinition]) -> Iterator[tuple[str, ToolCallPart]]:
     """Each call to a tool on offer, with the text that it was written as."""
     schemas = {tool.name: tool.parameters_json_schema.get("properties", {}) for tool in tools}
-    if tagged := [match for match in _XML_CALL.finditer(text) if match[1] in schemas]:
+    if tagged := [match for match in _XML_CALL.finditer(text) if match[3] and match[1] in schemas]:
         for match in tagged:
-            arguments: dict[str, Any] = dict(_XML_ARGUMENT.findall(match[2]))
+            arguments: dict[str, Any] = {
+                name: value for name, value, closed in _XML_ARGUMENT.findall(match[2]) if closed
+            }
             for name, value in arguments.items():
                 if schemas[match[1]].get(name, {}).get("type") != "string":
-                    with suppress(ValueError):
+                    with suppress(ValueError, RecursionError):
                         arguments[name] = json.loads(value)
             yield match[0], ToolCallPart(match[1], arguments)
         return

@@ -5,9 +5,9 @@ import json
 import posixpath
 import re
 import sys
-import tomllib
 from collections.abc import Iterable
 
+from fixsmith.config.toml_files import load_toml
 from fixsmith.proof.runners.commands import (
     MAKEFILES,
     reached_commands,
@@ -96,7 +96,7 @@ def _directives(makefile: str) -> list[str]:
 def _settings(name: str, text: str, keys: str) -> object:
     try:
         if name.endswith(".toml"):
-            document = tomllib.loads(text)
+            document = load_toml(text)
         elif name.endswith(".json"):
             document = json.loads(text or "{}")
         else:

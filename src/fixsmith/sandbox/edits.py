@@ -12,6 +12,8 @@ MAX_LINES_SHOWN = 12
 
 _ENDS_BLOCK = re.compile(r"\s*([])}]|(else|elif|except|finally)\b)")
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//|\{?/\*|<!--|--\s)\s*(.*?)\s*(?:\*/\}?|-->)?$")
+_READ_OF_A_LINE = 400
+"""The pattern above takes time by the square of a line's length."""
 _PLACEHOLDER = re.compile(
     r"""(?ix) ^\W*(\.\.\.|…)\W*$
     | ^\W*(\.\.\.|…).*\b(rest|existing|remaining|other|previous|original|same|unchanged|more|code|omitted)\b
@@ -61,10 +63,10 @@ def replace_text(text: str, old: str, new: str, path: str) -> str:
 def refuse_elision(old: str, new: str, path: str) -> None:
     """Refuses an edit that removes code and adds a placeholder such as `# ... existing code ...`."""
     before, after = (Counter(filter(None, map(str.strip, split_lines(text)))) for text in (old, new))
-    if all(_COMMENT.match(line) for line in before - after):
+    if all(_COMMENT.match(line[:_READ_OF_A_LINE]) for line in before - after):
         return
     for line in after - before:
-        comment = _COMMENT.search(line)
+        comment = _COMMENT.search(line[:_READ_OF_A_LINE])
         says_so = comment and _PLACEHOLDER.search(comment[1]) and comment[0].strip() not in old
         # A bare `...` is valid Python, but in place of several lines it stands for them.
         is_bare = line in ("...", "…") and (before - after).total() > 1 and not path.endswith(".pyi")

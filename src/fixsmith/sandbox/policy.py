@@ -16,7 +16,8 @@ _SYSTEM = {
     "/home/linuxbrew/.linuxbrew": f"{_SOFTWARE} Cellar opt",
     "/etc": """alternatives ld.so.* ld-musl-* passwd group nsswitch.conf hosts host.conf gai.conf services
         protocols localtime timezone locale.alias os-release debian_version mime.types magic fonts terminfo
-        python3* perl java* ssl/certs ssl/cert.pem ssl/openssl.cnf pki/tls/certs pki/tls/openssl.cnf
+        python3* perl java* maven/m2.conf maven/logging
+        ssl/certs ssl/cert.pem ssl/openssl.cnf pki/tls/certs pki/tls/openssl.cnf
         pki/ca-trust ca-certificates crypto-policies""",
     "/sys": "devices/system/cpu kernel/mm/transparent_hugepage",
     # macOS. Not all of /System: /System/Volumes leads to the user's files.

@@ -87,8 +87,12 @@ def _open(place: sa.URL | Path) -> sa.Engine:
                 _migrate(connection, str(place))
                 connection.commit()
     except sa.exc.DatabaseError as error:
-        advice = "Move it away, or set FIXSMITH_HOME to another folder" if local else f"Check {SHARED_STORE}"
         cause = str(error.orig).partition("\n")[0]
+        # Only a damaged store is to be moved: it takes its runs with it.
+        remedy = (
+            "Check the disk's free space" if isinstance(error, sa.exc.OperationalError) else "Move it away"
+        )
+        advice = f"{remedy}, or set FIXSMITH_HOME to another folder" if local else f"Check {SHARED_STORE}"
         raise EnvironmentFailure(f"Cannot open {place}: {cause}. {advice}.") from error
     return engine
 

@@ -166,6 +166,8 @@ def _surviving(session: Session, consequence: str) -> Iterator[None]:
     try:
         yield
     except BudgetSpent:
-        session.tell("warning", f"The model's share of the budget is spent. {consequence}.")
+        session.tell(
+            "warning", f"The model's share of --max-tokens or --max-seconds is spent. {consequence}."
+        )
     except FixsmithError as error:
         session.tell("warning", f"{error} {consequence}.")

@@ -1,11 +1,15 @@
 """`bench`, and its `history`, `compare` and `check`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from fixsmith.cli.bench_options import Jobs, Levels, Limit, Only, Suites, TaskFolder, handed_on, selection
-from fixsmith.cli.options import HERE, AsJson, MaxSeconds, MaxTokens, Repo, Test
+from fixsmith.cli.options import HERE, AsJson, Repo
+from fixsmith.cli.run_options import run_options
+
+if TYPE_CHECKING:
+    from fixsmith.config.loading import Options
 
 app = typer.Typer()
 group = typer.Typer(invoke_without_command=True)
@@ -22,6 +26,7 @@ Side = Annotated[str, typer.Argument(help="A version of the lessons, such as v2,
 
 
 @group.callback()
+@run_options(without=("model", "base_url"))
 def bench(
     context: typer.Context,
     listing: Annotated[bool, typer.Option("--list", help="List the scenarios and bugs.")] = False,
@@ -37,17 +42,15 @@ def bench(
     resume: Annotated[str | None, typer.Option(metavar="ID", help="Finish a stopped benchmark.")] = None,
     jobs: Jobs = None,
     repo: Repo = HERE,
-    test: Test = None,
-    max_tokens: MaxTokens = None,
-    max_seconds: MaxSeconds = None,
     as_json: AsJson = False,
+    *,
+    options: "Options",
 ) -> int:
     """Measure models and lessons on tasks with hidden tests."""
     if handed_on(context, repo, as_json):
         return 0
     from fixsmith.api import bench as api
     from fixsmith.cli import bench_views, output
-    from fixsmith.config.loading import Options
 
     if listing:
         tasks = api.list_tasks(folder)
@@ -60,7 +63,7 @@ def bench(
             report = api.bench(
                 selection(suites, only, levels, limit, folder),
                 repo=repo,
-                options=Options(test=test, max_tokens=max_tokens, max_seconds=max_seconds),
+                options=options,
                 models=models or (),
                 base_urls=base_urls or (),
                 lessons=lessons,

@@ -1,15 +1,20 @@
 """`build`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from fixsmith.cli import options as shared
+from fixsmith.cli.run_options import run_options
+
+if TYPE_CHECKING:
+    from fixsmith.config.loading import Options
 
 app = typer.Typer()
 
 
 @app.command()
+@run_options()
 def build(
     text: Annotated[str | None, typer.Argument(help="What to build.")] = None,
     file: shared.TextFile = None,
@@ -20,23 +25,18 @@ def build(
     pr: Annotated[
         bool, typer.Option("--pr", help="Push a new branch and open a pull request with gh.")
     ] = False,
-    test: shared.Test = None,
-    model: shared.Model = None,
-    base_url: shared.BaseUrl = None,
-    max_tokens: shared.MaxTokens = None,
-    max_seconds: shared.MaxSeconds = None,
     apply: shared.Apply = False,
     as_json: shared.AsJson = False,
+    *,
+    options: "Options",
 ) -> int:
     """Build a feature or a new project from a task: tests first, then code, with proof."""
     from fixsmith.api import build as api
     from fixsmith.cli import output
-    from fixsmith.config.loading import Options
 
     task = shared.read_text(text, file)
-    limits = Options(
-        model=model, base_url=base_url, test=test, max_tokens=max_tokens, max_seconds=max_seconds
-    )
     with output.live_progress() as on_event:
-        result = api.build(task, repo=repo, options=limits, on_event=on_event, branch=branch, pull_request=pr)
+        result = api.build(
+            task, repo=repo, options=options, on_event=on_event, branch=branch, pull_request=pr
+        )
     return output.finish(result, apply=apply, as_json=as_json)

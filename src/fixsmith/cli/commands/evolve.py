@@ -1,16 +1,21 @@
 """`evolve`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from fixsmith.cli.bench_options import Jobs, Levels, Limit, Only, Suites, TaskFolder, selection
-from fixsmith.cli.options import HERE, AsJson, BaseUrl, MaxSeconds, MaxTokens, Model, Repo, Test
+from fixsmith.cli.options import HERE, AsJson, Repo
+from fixsmith.cli.run_options import run_options
+
+if TYPE_CHECKING:
+    from fixsmith.config.loading import Options
 
 app = typer.Typer()
 
 
 @app.command()
+@run_options()
 def evolve(
     budget: Annotated[int, typer.Option(metavar="N", help="The most runs to start.")] = 60,
     seed: Annotated[int, typer.Option(metavar="N", help="Sets the split and the mutations.")] = 0,
@@ -21,22 +26,15 @@ def evolve(
     folder: TaskFolder = None,
     jobs: Jobs = None,
     repo: Repo = HERE,
-    test: Test = None,
-    model: Model = None,
-    base_url: BaseUrl = None,
-    max_tokens: MaxTokens = None,
-    max_seconds: MaxSeconds = None,
     as_json: AsJson = False,
+    *,
+    options: "Options",
 ) -> int:
     """Evolve the rules, and promote a variant that wins on tasks kept apart."""
     from fixsmith.api import evolve as api
     from fixsmith.cli import lesson_views, output
-    from fixsmith.config.loading import Options
 
     chosen = selection(suites, only, levels, limit, folder)
-    options = Options(
-        test=test, model=model, base_url=base_url, max_tokens=max_tokens, max_seconds=max_seconds
-    )
     with output.live_progress() as on_event:
         evolved = api.evolve(
             chosen, repo=repo, options=options, budget=budget, seed=seed, jobs=jobs, on_event=on_event

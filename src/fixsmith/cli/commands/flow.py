@@ -6,23 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from fixsmith.cli.options import (
-    HERE,
-    Apply,
-    AsJson,
-    BaseUrl,
-    IgnoredRepo,
-    MaxSeconds,
-    MaxTokens,
-    Model,
-    Repo,
-    Test,
-    TextFile,
-    read_text,
-)
+from fixsmith.cli.options import HERE, Apply, AsJson, IgnoredRepo, Repo, TextFile, read_text
+from fixsmith.cli.run_options import run_options
 from fixsmith.contracts.errors import BadInput
 
 if TYPE_CHECKING:
+    from fixsmith.config.loading import Options
     from fixsmith.contracts.flows import FlowCard, FlowFile
 
 app = typer.Typer()
@@ -87,6 +76,7 @@ def validate(
 
 
 @flow.command()
+@run_options()
 def run(
     name: Name,
     text: Annotated[str | None, typer.Argument(help="For the flow's first text input.")] = None,
@@ -99,27 +89,20 @@ def run(
     ] = None,
     file: TextFile = None,
     repo: Repo = HERE,
-    test: Test = None,
-    model: Model = None,
-    base_url: BaseUrl = None,
-    max_tokens: MaxTokens = None,
-    max_seconds: MaxSeconds = None,
     apply: Apply = False,
     as_json: AsJson = False,
+    *,
+    options: "Options",
 ) -> int:
     """Validate a flow, and run it."""
     from fixsmith.api import flows as api
     from fixsmith.cli import output
-    from fixsmith.config.loading import Options
 
     found = _open(name, repo)
     card = api.flow_card(found, repo=repo)
     inputs = _from_file(inputs_file) | api.inputs_from_text(card, _pairs(given or []))
     if text is not None or file is not None:
         inputs[_text_input(card, inputs)] = read_text(text, file)
-    options = Options(
-        test=test, model=model, base_url=base_url, max_tokens=max_tokens, max_seconds=max_seconds
-    )
     with output.live_progress() as on_event:
         result = api.run_flow(found, inputs, repo=repo, options=options, on_event=on_event)
     return output.finish(result, apply=apply, as_json=as_json)

@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fixsmith.cli.bench_options import handed_on
-from fixsmith.cli.options import HERE, AsJson, BaseUrl, MaxSeconds, MaxTokens, Model, Repo
+from fixsmith.cli.options import HERE, AsJson, Repo
+from fixsmith.cli.run_options import run_options
 from fixsmith.contracts.errors import BadInput
 
 if TYPE_CHECKING:
     from fixsmith.api.learn import Learned
+    from fixsmith.config.loading import Options
 
 app = typer.Typer()
 group = typer.Typer(invoke_without_command=True)
@@ -29,24 +31,21 @@ Draft = Annotated[bool, typer.Option("--draft", help="Store the new version with
 
 
 @group.callback()
+@run_options(without=("test",))
 def learn(
     context: typer.Context,
     draft: Draft = False,
     repo: Repo = HERE,
-    model: Model = None,
-    base_url: BaseUrl = None,
-    max_tokens: MaxTokens = None,
-    max_seconds: MaxSeconds = None,
     as_json: AsJson = False,
+    *,
+    options: "Options",
 ) -> int:
     """Draw rules, examples and routes from the repository's runs."""
     if handed_on(context, repo, as_json):
         return 0
     from fixsmith.api import learn as api
     from fixsmith.cli import output
-    from fixsmith.config.loading import Options
 
-    options = Options(model=model, base_url=base_url, max_tokens=max_tokens, max_seconds=max_seconds)
     with output.live_progress() as on_event:
         learned = api.learn(repo=repo, options=options, draft=draft, on_event=on_event)
     return _finish(learned, as_json)

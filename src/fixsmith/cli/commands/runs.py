@@ -1,22 +1,16 @@
 """The commands for stored runs."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from fixsmith.cli.options import (
-    Apply,
-    AsJson,
-    BaseUrl,
-    IgnoredRepo,
-    MaxSeconds,
-    MaxTokens,
-    Model,
-    Run,
-    read_bytes,
-)
+from fixsmith.cli.options import Apply, AsJson, IgnoredRepo, Run, read_bytes
+from fixsmith.cli.run_options import run_options
 from fixsmith.contracts.errors import BadInput
+
+if TYPE_CHECKING:
+    from fixsmith.config.loading import Options
 
 app = typer.Typer()
 
@@ -124,22 +118,19 @@ def draft(
 
 
 @app.command()
+@run_options(without=("test",))
 def resume(
     run: Run,
-    model: Model = None,
-    base_url: BaseUrl = None,
-    max_tokens: MaxTokens = None,
-    max_seconds: MaxSeconds = None,
     apply: Apply = False,
     as_json: AsJson = False,
     _repo: IgnoredRepo = None,
+    *,
+    options: "Options",
 ) -> int:
     """Carry on a run that was interrupted or ran out of budget."""
     from fixsmith.api import running as api
     from fixsmith.cli import output
-    from fixsmith.config.loading import Options
 
-    options = Options(model=model, base_url=base_url, max_tokens=max_tokens, max_seconds=max_seconds)
     with output.live_progress() as on_event:
         result = api.resume(run, options=options, on_event=on_event)
     return output.finish(result, apply=apply, as_json=as_json)

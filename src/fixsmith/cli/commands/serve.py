@@ -1,14 +1,18 @@
 """`serve`, `mcp`, `worker` and `token`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from fixsmith.cli.options import HERE, AsJson, BaseUrl, IgnoredRepo, MaxSeconds, MaxTokens, Model, Repo, Test
+from fixsmith.cli.options import HERE, AsJson, IgnoredRepo, Repo
+from fixsmith.cli.run_options import run_options
 
 IgnoredJson = Annotated[bool, typer.Option("--json", hidden=True)]
 """These print no answer, but scripts pass `--json` to every command."""
+
+if TYPE_CHECKING:
+    from fixsmith.config.loading import Options
 
 app = typer.Typer()
 tokens = typer.Typer(help="Issue, list and revoke the server's tokens.")
@@ -16,6 +20,7 @@ app.add_typer(tokens, name="token")
 
 
 @app.command()
+@run_options()
 def serve(
     repo: Annotated[
         Path | None,
@@ -26,12 +31,9 @@ def serve(
         str, typer.Option(metavar="ADDRESS", help="Beyond loopback, set serve.hosts.")
     ] = "127.0.0.1",
     worker: Annotated[bool, typer.Option(help="Do the runs on this machine too.")] = True,
-    test: Test = None,
-    model: Model = None,
-    base_url: BaseUrl = None,
-    max_tokens: MaxTokens = None,
-    max_seconds: MaxSeconds = None,
     as_json: AsJson = False,
+    *,
+    options: "Options",
 ) -> None:
     """Serve the dashboard, the HTTP API, MCP and A2A."""
     import os
@@ -44,7 +46,6 @@ def serve(
     # The SDK would add a span for each of its own methods to our traces.
     os.environ.setdefault("OTEL_INSTRUMENTATION_A2A_SDK_ENABLED", "false")
     from fixsmith.cli import output
-    from fixsmith.config.loading import Options
     from fixsmith.server import serving
 
     def ready(where: serving.Serving) -> None:
@@ -53,54 +54,43 @@ def serve(
         output.answer(where, "\n".join(lines), as_json)
         sys.stdout.flush()
 
-    options = Options(
-        test=test, model=model, base_url=base_url, max_tokens=max_tokens, max_seconds=max_seconds
-    )
     serving.serve(host=host, port=port, repo=repo, options=options, worker=worker, ready=ready)
 
 
 @app.command()
+@run_options()
 def mcp(
     repo: Repo = HERE,
-    test: Test = None,
-    model: Model = None,
-    base_url: BaseUrl = None,
-    max_tokens: MaxTokens = None,
-    max_seconds: MaxSeconds = None,
     _as_json: IgnoredJson = False,
+    *,
+    options: "Options",
 ) -> None:
     """Offer locate, map, diagnose, verify, review and fix to a coding agent, on stdio."""
     from fixsmith.config.extras import require_extra
 
     require_extra("mcp", "mcp")
-    from fixsmith.config.loading import Options
     from fixsmith.server.stdio import serve_stdio
 
-    options = Options(
-        test=test, model=model, base_url=base_url, max_tokens=max_tokens, max_seconds=max_seconds
-    )
     serve_stdio(repo, options)
 
 
 @app.command()
+@run_options(without=("test",))
 def worker(
     concurrency: Annotated[
         int | None, typer.Option(metavar="N", min=1, max=1000, help="Runs at a time, for each worker (4).")
     ] = None,
-    model: Model = None,
-    base_url: BaseUrl = None,
-    max_tokens: MaxTokens = None,
-    max_seconds: MaxSeconds = None,
     attached: Annotated[bool, typer.Option("--attached", hidden=True)] = False,
     _repo: IgnoredRepo = None,
     _as_json: IgnoredJson = False,
+    *,
+    options: "Options",
 ) -> None:
     """Do queued runs: this home's, or with FIXSMITH_STORE those of many machines."""
     import sys
     import threading
 
     from fixsmith.api.worker import work
-    from fixsmith.config.loading import Options
 
     # The short interval that speeds one run up makes hundreds of threads fight for the interpreter.
     sys.setswitchinterval(0.005)
@@ -112,7 +102,6 @@ def worker(
 
     if attached:
         threading.Thread(target=until_stdin_closes, daemon=True).start()
-    options = Options(model=model, base_url=base_url, max_tokens=max_tokens, max_seconds=max_seconds)
     work(options=options, concurrency=concurrency, stop=stop, say=lambda text: print(text, file=sys.stderr))
 
 

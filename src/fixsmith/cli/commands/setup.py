@@ -1,8 +1,14 @@
 """`init` and `doctor`."""
 
+from typing import TYPE_CHECKING
+
 import typer
 
-from fixsmith.cli.options import HERE, AsJson, BaseUrl, MaxSeconds, Model, Repo, Test
+from fixsmith.cli.options import HERE, AsJson, Repo
+from fixsmith.cli.run_options import run_options
+
+if TYPE_CHECKING:
+    from fixsmith.config.loading import Options
 
 app = typer.Typer()
 
@@ -20,21 +26,18 @@ def init(repo: Repo = HERE, as_json: AsJson = False) -> None:
 
 
 @app.command()
+@run_options(without=("max_tokens",))
 def doctor(
     repo: Repo = HERE,
-    test: Test = None,
-    model: Model = None,
-    base_url: BaseUrl = None,
-    max_seconds: MaxSeconds = None,
     as_json: AsJson = False,
+    *,
+    options: "Options",
 ) -> int:
     """Check the sandbox, the project's tests and the models."""
     from fixsmith.api import setup as api
     from fixsmith.cli import output, views
-    from fixsmith.config.loading import Options
     from fixsmith.contracts.errors import EnvironmentFailure
 
-    options = Options(test=test, model=model, base_url=base_url, max_seconds=max_seconds)
     checks = api.doctor(repo=repo, options=options)
     ok = all(check.ok for check in checks)
     output.answer({"ok": ok, "checks": checks}, views.check_list(checks), as_json)

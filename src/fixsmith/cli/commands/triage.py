@@ -2,18 +2,23 @@
 
 import signal
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
 
-from fixsmith.cli.options import HERE, AsJson, BaseUrl, MaxSeconds, MaxTokens, Model, Repo, Test, read_bytes
+from fixsmith.cli.options import HERE, AsJson, Repo, read_bytes
+from fixsmith.cli.run_options import run_options
 from fixsmith.contracts.errors import BadInput
+
+if TYPE_CHECKING:
+    from fixsmith.config.loading import Options
 
 app = typer.Typer()
 
 
 @app.command()
+@run_options()
 def triage(
     files: Annotated[
         list[str] | None, Argument(metavar="FILE...", help="Exports, logs, text or folders; - is stdin.")
@@ -33,18 +38,14 @@ def triage(
     split: Annotated[
         Literal["auto", "lines", "paragraphs", "none"], Option(help="How to cut plain text into items.")
     ] = "auto",
-    test: Test = None,
-    model: Model = None,
-    base_url: BaseUrl = None,
-    max_tokens: MaxTokens = None,
-    max_seconds: MaxSeconds = None,
     as_json: AsJson = False,
+    *,
+    options: "Options",
 ) -> int:
     """Sort reviews, issues and crash logs, group the duplicates, and locate each group."""
     from fixsmith.api import triage as api
     from fixsmith.cli import output
     from fixsmith.cli.triage_view import items_view, triage_view
-    from fixsmith.config.loading import Options
     from fixsmith.contracts.feedback import FollowUp, Upload
 
     names = [*(files or ()), *(file or ())]
@@ -57,9 +58,6 @@ def triage(
         items = api.list_feedback_items(group, repo=repo, limit=None)
         output.answer({"items": items}, items_view(items), as_json)
         return 0
-    options = Options(
-        test=test, model=model, base_url=base_url, max_tokens=max_tokens, max_seconds=max_seconds
-    )
     sources = [Upload(name="stdin", data=read_bytes(name)) if name == "-" else name for name in names]
     if group is not None and then is not None:
         with output.live_progress() as on_event:

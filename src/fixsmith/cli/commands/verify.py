@@ -1,21 +1,14 @@
 """`verify` and `review`, which take the same patches."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fixsmith.cli.options import (
-    HERE,
-    AsJson,
-    BaseUrl,
-    MaxSeconds,
-    MaxTokens,
-    Model,
-    Repo,
-    Test,
-    read_bytes,
-    read_text,
-)
+from fixsmith.cli.options import HERE, AsJson, Repo, read_bytes, read_text
+from fixsmith.cli.run_options import run_options
+
+if TYPE_CHECKING:
+    from fixsmith.config.loading import Options
 
 app = typer.Typer()
 
@@ -30,14 +23,13 @@ Branch = Annotated[
 
 
 @app.command()
+@run_options(without=("model", "base_url", "max_tokens"))
 def verify(
     patch_file: PatchFile = None,
     file: HiddenFile = None,
     repo: Repo = HERE,
     base: Base = None,
     branch: Branch = None,
-    test: Test = None,
-    max_seconds: MaxSeconds = None,
     strength: Annotated[
         float,
         typer.Option(
@@ -50,15 +42,15 @@ def verify(
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown for a pull request.")] = False,
     as_json: AsJson = False,
     _model: Annotated[str | None, typer.Option("--model", hidden=True)] = None,
+    *,
+    options: "Options",
 ) -> int:
     """Judge anyone's patch by the project's own tests, with no model."""
     from fixsmith.api import verify as api
     from fixsmith.cli import output
-    from fixsmith.config.loading import Options
 
     source = patch_file or file
     patch = None if source is None else read_bytes(source)
-    options = Options(test=test, max_seconds=max_seconds)
     with output.live_progress() as on_event:
         proof = api.verify(
             patch,
@@ -74,6 +66,7 @@ def verify(
 
 
 @app.command()
+@run_options()
 def review(
     patch_file: PatchFile = None,
     file: HiddenFile = None,
@@ -85,25 +78,18 @@ def review(
         list[str] | None,
         typer.Option(metavar="NAME", help="A role, an outside agent or PROVIDER:NAME. May be repeated."),
     ] = None,
-    test: Test = None,
-    model: Model = None,
-    base_url: BaseUrl = None,
-    max_tokens: MaxTokens = None,
-    max_seconds: MaxSeconds = None,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown for a pull request.")] = False,
     as_json: AsJson = False,
+    *,
+    options: "Options",
 ) -> int:
     """Approve or block a patch, by deterministic checks and then by reviewers. Runs no tests."""
     from fixsmith.api import review as api
     from fixsmith.api.markdown import review_markdown
     from fixsmith.cli import output
-    from fixsmith.config.loading import Options
 
     source = patch_file or file
     patch = None if source is None else read_bytes(source)
-    options = Options(
-        test=test, model=model, base_url=base_url, max_tokens=max_tokens, max_seconds=max_seconds
-    )
     with output.live_progress() as on_event:
         result = api.review(
             patch,

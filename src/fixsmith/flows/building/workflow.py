@@ -2,13 +2,13 @@
 
 import re
 import shlex
-import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 import yaml
 
+from fixsmith.config.toml_files import load_toml
 from fixsmith.proof.runners.commands import npm_scripts
 from fixsmith.proof.runners.python import import_roots
 from fixsmith.proof.static.change import text_in
@@ -63,8 +63,8 @@ def _version(tree: Snapshot, language: str, usual: str, *files: str) -> dict[str
 def _python(tree: Snapshot, command: str) -> Iterator[Step]:
     yield {"uses": "actions/setup-python@v6", "with": _version(tree, "python", "3.x", ".python-version")}
     settings: dict[str, Any] = {}
-    with suppress(tomllib.TOMLDecodeError):
-        settings = tomllib.loads(text_in(tree, "pyproject.toml"))
+    with suppress(ValueError):
+        settings = load_toml(text_in(tree, "pyproject.toml"))
     project = settings.get("project", {})
     wanted = [word for path in filter(_REQUIREMENTS.fullmatch, tree.paths()) for word in ("-r", path)]
     if "build-system" in settings or "setup.py" in tree.paths():

@@ -5,12 +5,12 @@ import configparser
 import json
 import posixpath
 import re
-import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from fixsmith.config.toml_files import load_toml
 from fixsmith.contracts.errors import BadInput
 from fixsmith.sandbox.snapshot import Snapshot
 
@@ -90,7 +90,7 @@ def _add_groups(project: str, groups: Groups, declared: Declared) -> None:
 
 
 def _pyproject(text: str) -> tuple[str, Groups]:
-    data = tomllib.loads(text)
+    data = load_toml(text)
     project, tools = data.get("project", {}), data.get("tool", {})
     poetry, uv = tools.get("poetry", {}), tools.get("uv", {})
     poetry_groups = {name: group.get("dependencies", {}) for name, group in poetry.get("group", {}).items()}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from fixsmith.config.settings import line_matcher
+from fixsmith.config.patterns import line_matcher
 from fixsmith.proof.static.change import TYPESCRIPT, Change, Problem, files_in, text_in
 from fixsmith.repo.conventions import glob_pattern
 from fixsmith.repo.syntax import language_of, parse, text_of, walk

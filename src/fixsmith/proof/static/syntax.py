@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import PurePosixPath
 from typing import Any
 
+from fixsmith.config.toml_files import load_toml
 from fixsmith.proof.asking import ask_python, run_briefly, temporary_folder
 from fixsmith.proof.static.change import (
     MAX_FILE_BYTES,
@@ -86,7 +87,7 @@ def _python_faults(change: Change, sources: dict[str, bytes]) -> dict[str, Fault
 def _data_fault(path: str, text: str) -> Fault | None:
     try:
         if path.endswith(".toml"):
-            tomllib.loads(text)
+            load_toml(text)
         elif PurePosixPath(path).name != "package.json" and (
             _RELAXED_JSON.search(path) or any(not match[1] for match in _COMMENT.finditer(text))
         ):

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from pydantic_core import SchemaValidator
 
-from fixsmith.config.settings import line_matcher
+from fixsmith.config.patterns import line_matcher
 
 
 class Cue:

@@ -6,7 +6,7 @@ from functools import cache
 from urllib.parse import unquote_plus
 
 from fixsmith.config.operate import Rule
-from fixsmith.config.settings import line_matcher
+from fixsmith.config.patterns import line_matcher
 from fixsmith.sandbox.guards import containers, kubernetes, sql
 from fixsmith.sandbox.guards.calls import INERT, Call, Objection
 from fixsmith.sandbox.guards.files import Files, Source
