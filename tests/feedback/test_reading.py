@@ -119,6 +119,7 @@ def test_tables_as_people_type_them(table):
         ("Slow\n\nIt takes a minute.\n---\nSound\n\nThere is none.", 2),
         ("# Total is off\n\n## Steps to reproduce\n1. Add tea\n2. Pay\n\n## Expected\nTwo euros", 1),
         ("Total is off\n\nI added tea and paid.\n\nIt took three euros.", 1),
+        ("Total is off\n\nPaying gives:\n\n    ValueError: no price\n\nIt should charge two euros.", 1),
         ("Hi,\n\nthe total is off.\n\nThanks", 1),
         ("When I add two packets of tea to my cart and then go on to the\ncheckout, the total is off.", 1),
         (f"Paying gives me this:\n\n{TRACE}", 1),

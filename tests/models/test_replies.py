@@ -63,3 +63,9 @@ def test_other_text_is_no_call(text):
 def test_any_argument_survives_being_written_as_text(start, end):
     arguments = {"path": start + end}
     assert calls(json.dumps({"name": "read_file", "arguments": arguments})) == [arguments]
+
+
+def test_an_unclosed_call_or_argument_is_none():
+    opened = "<function=read_file><parameter=path>a.py</parameter><parameter=start>3"
+    assert calls(opened * 5000) == []
+    assert calls(f"{opened}</function>") == [{"path": "a.py"}]

@@ -237,7 +237,7 @@ def test_similar_runs_and_their_conflicts_reach_the_planner(project, tmp_path):
 
 def test_the_command_line(project):
     plan = "\ufeff- command: echo two >> notes.txt\r\n  check: true\r\n  undo:\r\n".encode()
-    answer = fixsmith("operate", "Add two", "--plan", "-", "--repo", project, "--apply", "--json", stdin=plan)
+    answer = fixsmith("operate", "--plan", "-", "--repo", project, "--apply", "--json", stdin=plan)
     assert (answer.status, answer.json["outcome"], answer.json["run"]) == (0, "done", list_runs()[0].run)
     assert "cannot fail" in answer.json["reasons"][0] and (project / "notes.txt").read_text() == "one\ntwo\n"
 
