@@ -136,6 +136,7 @@ def test_a_build_is_marked_by_its_five_files_alone(repo, home, web):
 
 
 def test_evolution_promotes_a_rule_that_helps_on_the_real_flows(repo, home):
+    pytest.importorskip("gepa", reason="gepa has no release for this Python")
     write(home, {"tasks/more_slugs.toml": BUG})
     api.Classroom.open(repo).lessons.observe(observation("timeout", solved=False))
 

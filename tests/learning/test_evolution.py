@@ -7,9 +7,10 @@ from learning_rig import task, trial
 
 from fixsmith.contracts.errors import BadInput
 from fixsmith.contracts.learning import Rule
-from fixsmith.learning.evolution import Split, evolve_rules
 from fixsmith.learning.variation import Breeder
 
+evolution = pytest.importorskip("fixsmith.learning.evolution", reason="gepa has no release for this Python")
+Split, evolve_rules = evolution.Split, evolution.evolve_rules
 SPLIT = Split.of([task(f"bug{n}") for n in range(6)], [task("todo", level=1)], seed=0)
 HARMFUL = Rule(text="Harmful.", origin="user")
 

@@ -46,6 +46,7 @@ def test_the_likest_run_of_the_same_project_comes_first(home):
 
 
 def test_embeddings_find_other_words_for_the_same_thing(home, monkeypatch):
+    pytest.importorskip("fastembed", reason="ONNX Runtime has no release for this Python")
     monkeypatch.setenv("FASTEMBED_CACHE_PATH", f"{tempfile.gettempdir()}/fastembed_cache")
     name = "Xenova/all-MiniLM-L6-v2"
     store, settings = RunStore(home), UserSettings(memory=MemorySettings(embeddings=name))

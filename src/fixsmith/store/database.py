@@ -40,6 +40,8 @@ def sqlite_engine(path: Path) -> sa.Engine:
     def configure(connection: sqlite3.Connection, _: object) -> None:
         connection.execute("PRAGMA foreign_keys = ON")
         connection.execute("PRAGMA synchronous = NORMAL")
+        # In KiB. A server has dozens of connections, and the system caches the file for all of them.
+        connection.execute("PRAGMA cache_size = -256")
 
     # Switching to WAL does not wait for other connections, so processes take turns.
     with open(path.with_suffix(".lock"), "w") as lock:
