@@ -100,7 +100,7 @@ def _paragraphs(lines: Sequence[str], span: range) -> list[range]:
 
 
 def _has_title(lines: Sequence[str], paragraphs: list[range]) -> bool:
-    """A short first line that is no sentence, above a few paragraphs that all are. Indented code is passed over."""
+    """A short first line that is no sentence, above a few paragraphs that all are or are indented code."""
     paragraphs = [span for span in paragraphs if not lines[span[0]].startswith(("    ", "\t"))]
     if not 1 < len(paragraphs) < 5 or len(paragraphs[0]) > 1:
         return False
