@@ -134,7 +134,7 @@ def test_the_model_joins_groups_that_came_near(shop):
         (error(401, "Incorrect API key"), {}, "keep the kind"),
         ("I would rather not.", {}, "no usable answer"),
         (json.dumps(dict.fromkeys("1234", "bug")), {}, "whose answer is known"),
-        ("", {"max_tokens": 50}, "budget is spent"),
+        ("", {"max_tokens": 50}, "max-seconds is spent"),
     ],
 )
 def test_a_model_that_fails_loses_nothing(shop, reply, budget, warning):

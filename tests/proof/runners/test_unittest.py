@@ -107,8 +107,9 @@ def test_named_tests_that_do_not_exist_yet_are_passed_over(tmp_path, command):
 
 SITE = {
     "manage.py": """
-        import os, sys
+        import multiprocessing, os, sys
         from django.core.management import execute_from_command_line
+        multiprocessing.set_start_method("fork")  # Django 5.2 cannot use a fork server.
         os.environ["DJANGO_SETTINGS_MODULE"] = "settings"
         execute_from_command_line(sys.argv)
     """,

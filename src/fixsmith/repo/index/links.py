@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import takewhile
 from typing import NamedTuple
 
 from fixsmith.repo.index.records import File
@@ -104,8 +105,12 @@ class Linker:
     def _nearest(self, file: File, rivals: list[int]) -> list[int]:
         if len(rivals) < 2 or len(rivals) > MAX_RIVALS:
             return rivals if len(rivals) == 1 else []
-        shared = [posixpath.commonprefix([file.path, self._files[rival].path]).count("/") for rival in rivals]
+        shared = [_shared_folders(file.path, self._files[rival].path) for rival in rivals]
         return [rival for rival, depth in zip(rivals, shared, strict=True) if depth == max(shared)]
+
+
+def _shared_folders(one: str, other: str) -> int:
+    return sum(takewhile(bool, map(str.__eq__, one.split("/")[:-1], other.split("/")[:-1])))
 
 
 def _spellings(module: str, packages: set[str]) -> Iterator[str]:
