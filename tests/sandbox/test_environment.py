@@ -64,7 +64,7 @@ def test_a_shim_leads_to_the_real_interpreter_and_the_users_packages(root, tmp_p
     user_site = Path(subprocess.check_output(ask, text=True).strip())
     user_site.mkdir(parents=True)
     environment = ProjectEnvironment.find(root)
-    assert environment.python.resolve() == BASE_PYTHON
+    assert environment.python == BASE_PYTHON
     assert tmp_path / "bin" not in environment.path_entries
     assert can_read(environment, user_site)
     assert not can_read(environment, tmp_path / "user/.local/share")

@@ -92,7 +92,8 @@ def _on_path(root: Path) -> Interpreter | None:
         python, prefix, user_base, user_site = map(Path, json.loads(answer.stdout))
     except (OSError, ValueError, subprocess.SubprocessError):
         return None
-    if found := _in_environment(python.parent.parent):
+    # Conda's Python, unlike a virtual environment's, also imports the user's own packages.
+    if (python.parent.parent / "pyvenv.cfg").is_file() and (found := _in_environment(python.parent.parent)):
         return found
     readable, sites = [python, *installation(prefix)], _site_packages(prefix)
     if not user_site.is_dir():
