@@ -32,7 +32,7 @@ from workload import Workload, make_workload
 import fixsmith
 
 Calls = Iterator[tuple[str, Callable[[], object]]]
-SCALES, REPEATS = (1, 10), 3
+SCALES, REPEATS, SLOW_SECONDS = (1, 10), 3, 2
 COMMANDS = """--help
 locate {report}
 map
@@ -158,6 +158,8 @@ def timed(call: Callable[[], object]) -> str:
         started = time.perf_counter()
         call()
         seconds.append(time.perf_counter() - started)
+        if len(seconds) > 1 and seconds[-1] > SLOW_SECONDS:
+            break
     return f"{statistics.median(seconds[1:]):.3f} ({seconds[0]:.2f})"
 
 
