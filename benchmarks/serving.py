@@ -116,7 +116,13 @@ def store(folder: Path) -> None:
     os.environ["FIXSMITH_HOME"] = str(folder / "home")
     reports = fill_runs(project, 100_000)
     with serving(folder / "home", "--repo", project, "--no-worker") as served:
-        for query in ("", "?status=finished", "?flow=fix&verdict=proven", "?status=cancelled&flow=build"):
+        matching = "", "?status=finished", "?flow=fix&verdict=proven"
+        for query in (
+            *matching,
+            "?status=cancelled&flow=build",
+            "?status=finished&flow=build",
+            "?flow=build",
+        ):
             print(f"list{query}: p95 {p95([timed_get(served, f'/api/runs{query}') for _ in range(40)])}")
         searches = [timed_get(served, f"/api/runs/search?q={each}") for each in random.sample(reports, 40)]
         print(f"search: p95 {p95(searches)}")

@@ -25,10 +25,9 @@ runs = sa.Table(
     sa.Column("unmirrored", sa.Integer, nullable=False),
     sa.Column("request", sa.JSON, nullable=False),
     sa.Column("result", sa.JSON, nullable=False),
-    sa.Index("ix_runs_repo", "repo", "started"),
-    sa.Index("ix_runs_status", "status", "started"),
-    sa.Index("ix_runs_flow", "flow", "verdict", "started"),
-    sa.Index("ix_runs_verdict", "verdict", "started"),
+    # Each holds every filter of a listing, so that whichever the planner takes, it reads no rows.
+    sa.Index("ix_runs_repo", "repo", "started", "status", "flow", "verdict", "id"),
+    sa.Index("ix_runs_status", "status", "repo", "started", "flow", "verdict", "id"),
     sa.Index("ix_runs_cancelling", "cancelling"),
     sa.Index("ix_runs_unmirrored", "unmirrored"),
 )
