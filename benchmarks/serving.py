@@ -24,7 +24,7 @@ from projects import make_project
 from servers import Served, postgres, running, serving, until
 
 RUNS = 200
-WAVES = 20
+WAVES = 10
 
 
 def slow_model(seconds: float) -> ChatServer:
