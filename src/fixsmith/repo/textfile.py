@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -88,14 +88,14 @@ class TextFile:
             yield stored[kept[number]] if number in kept else line.replace("\n", usual)
 
 
-def _shared_start(old: list[str], new: list[str]) -> int:
+def shared_start(old: Iterable[str], new: Iterable[str]) -> int:
     return sum(takewhile(bool, map(str.__eq__, old, new)))
 
 
 def _unchanged(old: list[str], new: list[str]) -> Iterator[tuple[int, int]]:
     """Pairs of (new, old) line indexes. Matching the ends first is exact, and quick in long files."""
-    head = _shared_start(old, new)
-    tail = _shared_start(old[head:][::-1], new[head:][::-1])
+    head = shared_start(old, new)
+    tail = shared_start(old[head:][::-1], new[head:][::-1])
     yield from ((index, index) for index in range(head))
     yield from ((len(new) - back, len(old) - back) for back in range(1, tail + 1))
     middle = SequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail])

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import takewhile
 
 from fixsmith.proof.review.source import Hit, Source
 from fixsmith.proof.static.change import is_data
 from fixsmith.repo.roles import is_test
 from fixsmith.repo.secrets import REDACTED, Redactor
+from fixsmith.repo.textfile import shared_start
 
 _ASSIGNED = re.compile(
     r"""(?i)(?:passw(?:or)?d|secret|token|(?:api|access|secret|private|auth|signing)[_-]?key)["']?\]?
@@ -35,8 +35,8 @@ def credentials(source: Source, redact: Callable[[str], str]) -> Iterator[Hit]:
     pairs = zip(source.lines, hidden.split("\n"), strict=False) if hidden != source.text else ()
     for number, (line, shown) in enumerate(pairs, 1):
         if shown.count(REDACTED) > line.count(REDACTED):
-            start = _shared_start(line, shown)
-            end = len(line) - _shared_start(line[start:][::-1], shown[::-1])
+            start = shared_start(line, shown)
+            end = len(line) - shared_start(line[start:][::-1], shown[::-1])
             value = line[start:end]
             is_key = value.startswith("-----BEGIN")
             if is_key or _is_real(value, line[end : end + 100], is_aside):
@@ -49,10 +49,6 @@ def credentials(source: Source, redact: Callable[[str], str]) -> Iterator[Hit]:
             is_plain = _NOT_A_VALUE.search(value) or _FILLER.search(value) or _SAMPLE.search(value)
             if _is_mixed(value) and not is_plain:
                 yield Hit("secret", "high", number, value)
-
-
-def _shared_start(one: str, other: str) -> int:
-    return sum(takewhile(bool, map(str.__eq__, one, other)))
 
 
 def _is_real(value: str, after: str, is_aside: bool) -> bool:

@@ -4,11 +4,11 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import takewhile
 from typing import NamedTuple
 
 from fixsmith.repo.index.records import File
 from fixsmith.repo.syntax import grammar_of
+from fixsmith.repo.textfile import shared_start
 
 MAX_RIVALS = 20
 
@@ -110,7 +110,7 @@ class Linker:
 
 
 def _shared_folders(one: str, other: str) -> int:
-    return sum(takewhile(bool, map(str.__eq__, one.split("/")[:-1], other.split("/")[:-1])))
+    return shared_start(one.split("/")[:-1], other.split("/")[:-1])
 
 
 def _spellings(module: str, packages: set[str]) -> Iterator[str]:
